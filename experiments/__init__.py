@@ -1,0 +1,1 @@
+"""What is particular to a publication, example studies, and benchmarks."""

@@ -1,0 +1,78 @@
+"""What the benchmarks share: timing, running a peer's script, and the shape of a result."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+PEERS = Path(__file__).parent / "peers"
+THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Our figure, where lower is better, held to a `limit` or to `times` better than a `peer`."""
+
+    what: str
+    ours: float
+    unit: str
+    limit: float | None = None
+    peer: float | None = None
+    peer_name: str = ""
+    times: float | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    cpu_seconds: float
+    peak_megabytes: float  # of the largest single process
+    output: str
+
+
+def best_seconds(call: Callable[[], object], repeats: int = 5, number: int = 1) -> float:
+    """The least wall time of a call, after one call to warm up."""
+    call()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        for _ in range(number):
+            call()
+        times.append((time.perf_counter() - start) / number)
+    return min(times)
+
+
+def run_command(*command: object, cwd: Path | None = None) -> Usage:
+    """Run a command to its end, and say what it used."""
+    start = time.perf_counter()
+    with subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read().decode() if process.stdout else ""
+        _, status, used = os.wait4(process.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(status, list(map(str, command)), output)
+    seconds = time.perf_counter() - start
+    return Usage(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, output)
+
+
+def run_simstudy(*arguments: object, cwd: Path | None = None) -> Usage:
+    return run_command(Path(sys.executable).with_name("simstudy"), *arguments, cwd=cwd)
+
+
+def run_peer(script: str, *arguments: object) -> Usage | None:
+    """Run a script of `peers/`; None if its packages are not installed.
+
+    PEER_PYTHON and PEER_RSCRIPT name interpreters that have the peers.
+    """
+    if script.endswith(".R"):
+        program = os.environ.get("PEER_RSCRIPT", "Rscript")
+    else:
+        program = os.environ.get("PEER_PYTHON", sys.executable)
+    try:
+        return run_command(shutil.which(program) or program, PEERS / script, *arguments)
+    except (OSError, subprocess.CalledProcessError):
+        print(f"peers/{script} did not run, so its figures are left out", file=sys.stderr)
+        return None

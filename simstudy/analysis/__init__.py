@@ -1,0 +1,1 @@
+"""From rows to measures, tables, plots and the report."""

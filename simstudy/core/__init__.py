@@ -1,0 +1,1 @@
+"""What every other package shares: data, results, random streams and expressions."""

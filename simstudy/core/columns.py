@@ -1,0 +1,56 @@
+"""Columns as read-only arrays, and the checks that name a bad value's row."""
+
+from typing import Any
+
+import numpy as np
+
+from simstudy.core.errors import DataError, UsageError
+
+
+def frozen_columns(table: Any) -> dict[str, np.ndarray]:
+    """Read-only views of the columns of a mapping or a data frame."""
+    names = table.keys() if hasattr(table, "keys") else getattr(table, "columns", None)
+    if names is None:
+        raise UsageError(
+            f"Expected named columns (a dict, data frame or Sample), not {type(table).__name__}."
+        )
+    return {str(name): frozen(table[name]) for name in names}
+
+
+def frozen(values: Any) -> np.ndarray:
+    view = np.asarray(values).view()
+    view.setflags(write=False)
+    return view
+
+
+def is_text(values: np.ndarray) -> bool:
+    """Text columns are categories."""
+    return values.dtype.kind in "OUST"
+
+
+def refuse(name: str, values: np.ndarray, bad: np.ndarray, problem: str) -> None:
+    """Raise if any value is `bad`, naming the first such row (counted from 1)."""
+    if bad.any():
+        where = tuple(np.argwhere(bad)[0])
+        raise DataError(f"Column '{name}' {problem}: row {where[0] + 1} holds {values[where]}.")
+
+
+def numbers(name: str, values: np.ndarray) -> np.ndarray:
+    """The column as contiguous, finite float64."""
+    try:
+        result = np.ascontiguousarray(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise DataError(f"Column '{name}' must hold numbers, but holds text.") from None
+    finite = np.isfinite(result)
+    if not finite.all():
+        refuse(name, values, ~finite, "has a missing or infinite value")
+    return result
+
+
+def labels(name: str, values: np.ndarray) -> np.ndarray:
+    """The column as complete, sortable labels."""
+    if values.dtype.kind == "O":
+        missing = np.array([not isinstance(v, str | int | float) or v != v for v in values])
+        refuse(name, values, missing, "has a missing value")
+        return values.astype(str)
+    return numbers(name, values) if values.dtype.kind == "f" else values

@@ -1,0 +1,48 @@
+"""The ways in which things go wrong, and the wording of near misses."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+
+class NotEstimable(Exception):
+    """This sample does not support this estimate. In a study it becomes a row."""
+
+    def __init__(self, reason: str = "not estimable", stage: str = "estimate") -> None:
+        super().__init__(reason, stage)
+        self.reason = reason
+        self.stage = stage
+
+    def __str__(self) -> str:
+        return str(self.reason)
+
+
+class UsageError(ValueError):
+    """A mistake in a config or a call. It stops a study before the long part."""
+
+
+class DataError(UsageError):
+    """A value that a method cannot take. Other samples may be fine, so a study goes on."""
+
+
+class UnknownColumn(UsageError, KeyError):
+    """A column that the sample does not have."""
+
+    __str__ = UsageError.__str__  # KeyError would quote the message
+
+
+def unknown(kind: str, name: object, valid: Iterable[object]) -> str:
+    """Say that `name` is no `kind`, with the nearest valid name and the choices."""
+    names = [str(choice) for choice in valid]
+    by_case = {choice.lower(): choice for choice in names}
+    nearest = get_close_matches(str(name).lower(), by_case, n=1, cutoff=0.5)
+    hint = f" Did you mean '{by_case[nearest[0]]}'?" if nearest else ""
+    choices = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
+    return f"Unknown {kind} '{name}'.{hint} " + (
+        f"Valid: {choices}." if names else "There is none."
+    )
+
+
+def check_choice(kind: str, name: object, valid: Collection[object]) -> None:
+    """Refuse an option's value that is not among `valid`."""
+    if name not in valid:
+        raise UsageError(unknown(kind, name, valid))

@@ -1,0 +1,1 @@
+"""Treatment assignment in trials."""

@@ -1,0 +1,1 @@
+"""Estimators, one module or subpackage for each family."""

@@ -1,0 +1,1 @@
+"""Regressions that serve as nuisances, and the folds that cross-fit them."""

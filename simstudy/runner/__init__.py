@@ -1,0 +1,1 @@
+"""From a plan to stored rows. Knows no estimator, law or causal notion."""
