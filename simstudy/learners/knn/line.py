@@ -46,16 +46,16 @@ def _walk(
         for i in range(len(queries)):
             left[i] += half * np.uint64(x[left[i] + half] < queries[i])
         span -= span // 2
+    steps = np.zeros(2, np.uint64)  # a table, since the compiler turns a choice into a branch
     for rank in range(found.shape[1]):
-        gap = np.uint64(rank + 1 + skip)
+        gap = steps[0] = np.uint64(rank + 1 + skip)
         squares, totals, weights = found[0, rank], found[1, rank], found[2, rank]
         for i in range(len(queries)):
-            right = left[i] + gap
-            below, above = queries[i] - x[left[i]], x[right] - queries[i]
-            leftwards = np.uint64(below <= above)
-            nearest = right - gap * leftwards
-            left[i] -= leftwards
-            squares[i] = (min(below, above) * scale) ** 2
+            query, below = queries[i], left[i]
+            leftwards = np.uint64(query - x[below] <= x[below + gap] - query)
+            nearest = below + steps[leftwards]
+            left[i] = below - leftwards
+            squares[i] = ((x[nearest] - query) * scale) ** 2
             totals[i], weights[i] = total[nearest], weight[nearest]
     for rank in range(1, found.shape[1]):
         nearer, farther = found[0, rank - 1], found[0, rank]

@@ -91,7 +91,7 @@ def _search(
     twins: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    """`sums` and `twins` hold (rows, total, weight); twins are the other rows at a query's point."""
+    """`sums` and `twins` hold (rows, total, weight); twins are the other rows at the query."""
     ranks, first_leaf = found.shape[1], len(boxes) // 2
     heap, groups, scan = np.empty(ranks), np.empty(3 * ranks), np.empty(_LEAF_SIZE)
     squares, points = np.empty(len(labels)), np.empty(len(labels), np.int64)
