@@ -1,11 +1,12 @@
 """The one route from an influence curve to a standard error and an interval."""
 
 import math
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from simstudy.core.errors import NotEstimable
+from simstudy.core.errors import NotEstimable, UsageError
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import Sample
 
@@ -31,7 +32,7 @@ def standard_error(
     influence: np.ndarray, clusters: np.ndarray | None = None, *, centred: bool = True
 ) -> float:
     """From the curve's sums over G clusters: `centred` with divisor G - 1, or squared as is."""
-    sums = influence if clusters is None else np.bincount(clusters, influence)
+    sums = cluster_sums(influence, clusters)
     count = len(sums)
     if count < 2:
         raise NotEstimable("a standard error needs two independent units", stage="se")
@@ -39,3 +40,20 @@ def standard_error(
         return math.sqrt(sums @ sums) / len(influence)
     deviations = sums - sums.sum() / count
     return math.sqrt(deviations @ deviations * count / (count - 1)) / len(influence)
+
+
+def cluster_sums(values: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:
+    """One total for each independent unit."""
+    return values if clusters is None else np.bincount(clusters, values)
+
+
+def as_results(returned: Any) -> list[Estimate]:
+    """What an estimator returned, as a list."""
+    several = isinstance(returned, Iterable) and not isinstance(returned, str | Mapping)
+    results = list(returned) if several else [returned]
+    for result in results:
+        if not isinstance(result, Estimate):
+            raise UsageError(
+                f"An estimator must return an Estimate or several, not {type(result).__name__}."
+            )
+    return results

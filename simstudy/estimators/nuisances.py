@@ -1,0 +1,241 @@
+"""A sample's propensity and outcome regression: fitted, cross-fitted, supplied or known."""
+
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simstudy.core.errors import NotEstimable, UsageError
+from simstudy.core.sample import Sample
+from simstudy.estimators.targets import arm_indicators
+from simstudy.learners.fitting import Fit, _identity, fit, predictions
+from simstudy.learners.folds import Folds, as_folds
+
+_SMALLEST_PROBABILITY = 1e-15
+
+
+@dataclass(eq=False)
+class Propensity:
+    """P(A = 1 | W) at each row, in `values`, not bounded."""
+
+    learner: Any
+    data: Sample
+    folds: Folds | None
+    values: np.ndarray
+
+    def trained(self, train: np.ndarray | None = None) -> Fit:
+        """The fit on the rows in the mask `train`; by default on all."""
+        rows = self.data if train is None else self.data.take(train)
+        return fit(self.learner, rows, rows.roles.treatment, rows.covariates)
+
+    @property
+    def known(self) -> bool:
+        train = None if self.folds is None else ~self.folds.held_out(self.data)[0]
+        return getattr(self.trained(train).model, "known", False)
+
+    @property
+    def has_influence(self) -> bool:
+        """Whether the noise of the fit is known: it is none, or that of a GLM's coefficients."""
+        return self.known or hasattr(self.trained().model, "influence_along")
+
+    def influence(self, sensitivity: np.ndarray) -> np.ndarray | float:
+        """What fitting adds to the influence curve of mean(sensitivity * values)."""
+        return 0.0 if self.known else _through(self.trained().model, [self.data], [sensitivity])
+
+    def bounded(
+        self, bound: float | None, default: float = 0.0, rule: str = "clip"
+    ) -> "ArmProbabilities":
+        """Without a `bound`, a known propensity is left alone and a fitted one gets `default`."""
+        if bound is None:
+            bound = 0.0 if not default or self.known else default
+        return self.data.shared((self, bound, rule), lambda: self._bounded(bound, rule))
+
+    def _bounded(self, bound: float, rule: str) -> "ArmProbabilities":
+        g = self.values
+        if bound == 0:
+            _check_positivity(g, self.data.treatment)
+        elif np.count_nonzero(abs(g - 0.5) > 0.5 - bound) > 0.05 * len(g):
+            warnings.warn(
+                f"Poor overlap: over 5% of propensities lie outside [{bound:g}, {1 - bound:g}] "
+                "and were bounded.",
+                stacklevel=2,
+            )
+        return ArmProbabilities(arm_probabilities(g, bound, rule), self, bound, rule)
+
+
+@dataclass(eq=False)
+class ArmProbabilities:
+    """(2, rows) `values`: each arm's probability, bounded."""
+
+    values: np.ndarray
+    propensity: Propensity
+    bound: float
+    rule: str
+
+    def log_slopes(self) -> np.ndarray:
+        """The derivative of log(values) in the propensity; zero where the bound holds a value."""
+        g = self.propensity.values
+        return np.array([[-1.0], [1.0]]) * (self.values == (1 - g, g)) / self.values
+
+
+@dataclass(eq=False)
+class OutcomeRegression:
+    """(2, rows) `values`: E[Y | A = a, W] at each row, for a = 0 and 1."""
+
+    learner: Any
+    data: Sample
+    folds: Folds | None
+    by_arm: bool
+    values: np.ndarray
+
+    def trained(self, arm: int, train: np.ndarray | None = None) -> Fit:
+        """The fit that predicts `arm`, on the rows in the mask `train`; by default on all."""
+        if self.by_arm:
+            member = self.data.treatment == arm
+            train = member if train is None else train & member
+        rows = self.data if train is None else self.data.take(train)
+        return fit(self.learner, rows, rows.roles.outcome, _features(rows, self.by_arm))
+
+    def predict(self, points: Sample, train: np.ndarray | None = None) -> np.ndarray:
+        """(2, points): the predictions at any rows, from the fit on the rows in `train`."""
+        return np.array([self.trained(arm, train).predict(set_arm(points, arm)) for arm in (0, 1)])
+
+    @property
+    def has_influence(self) -> bool:
+        model = self.trained(0).model
+        return getattr(model, "known", False) or hasattr(model, "influence_along")
+
+    def influence(self, sensitivity: np.ndarray) -> np.ndarray | float:
+        """What fitting adds to the influence curve of the sum over arms of such means."""
+        data = self.data
+        if getattr(self.trained(0).model, "known", False):
+            return 0.0
+        arms = [set_arm(data, 0), set_arm(data, 1)]
+        if not self.by_arm:
+            return _through(self.trained(0).model, arms, list(sensitivity))
+        curve = np.empty(data.n_rows)
+        for arm in (0, 1):
+            own = _through(self.trained(arm).model, [arms[arm]], [sensitivity[arm]])
+            curve[data.treatment == arm] = own * (data.n_rows / len(own))
+        return curve
+
+
+class Nuisances(NamedTuple):
+    """A result's `details`. `update(q, g)` turns the outcome regression into the one used."""
+
+    outcome: OutcomeRegression | None
+    probabilities: ArmProbabilities | None
+    update: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+
+
+def fit_propensity(learner: Any, data: Sample, folds: Any = None) -> Propensity:
+    """Regress the treatment on the covariates; with `folds`, each row's value is out of fold."""
+    split = as_folds(folds)
+
+    def fitted() -> Propensity:
+        arm_indicators(data)
+        try:
+            values = predictions(learner, data, data.roles.treatment, data.covariates, folds=split)
+        except NotEstimable as failure:
+            raise NotEstimable(failure.reason, stage="propensity") from failure
+        return Propensity(learner, data, split, _finite(values, "propensity"))
+
+    return data.shared(("propensity", _identity(learner)[1], split), fitted)
+
+
+def fit_outcome(
+    learner: Any, data: Sample, folds: Any = None, by_arm: bool | None = None
+) -> OutcomeRegression:
+    """Regress the outcome on the covariates in each arm, or on treatment and covariates at once.
+
+    By default the fit is by arm, unless the learner's formula names the treatment.
+    """
+    split = as_folds(folds)
+    separate = not _names_treatment(learner, data) if by_arm is None else by_arm
+
+    def fitted() -> OutcomeRegression:
+        arm_indicators(data)
+        try:
+            values = [
+                predictions(
+                    learner,
+                    data,
+                    data.roles.outcome,
+                    _features(data, separate),
+                    folds=split,
+                    where=data.treatment == arm if separate else None,
+                    at={data.roles.treatment: float(arm)},
+                )
+                for arm in (0, 1)
+            ]
+        except NotEstimable as failure:
+            raise NotEstimable(failure.reason, stage="outcome") from failure
+        both = _finite(np.array(values), "outcome")
+        return OutcomeRegression(learner, data, split, separate, both)
+
+    return data.shared(("outcome", _identity(learner)[1], split, separate), fitted)
+
+
+def arm_probabilities(propensity: np.ndarray, bound: float = 0.0, rule: str = "clip") -> np.ndarray:
+    """(2, rows): 1 - g and g, clipped to [bound, 1 - bound] or only floored at `bound`."""
+    both = np.array((1 - propensity, propensity))
+    np.maximum(both, bound or _SMALLEST_PROBABILITY, out=both)
+    return np.minimum(both, 1 - bound, out=both) if bound and rule == "clip" else both
+
+
+def set_arm(data: Sample, arm: int) -> Sample:
+    return data.assign({data.roles.treatment: float(arm)})
+
+
+def has_sandwich(se: str, *nuisances: Propensity | OutcomeRegression) -> bool:
+    """Whether the fits' own noise can enter the standard error. If not, there is none."""
+    for nuisance in nuisances:
+        if not nuisance.has_influence:
+            problem = f"{type(nuisance.learner).__name__} has no valid analytic standard error here"
+            advice = "wrap the estimator in Bootstrap, or use DML or TMLE"
+            if se == "sandwich":
+                raise UsageError(f"se=sandwich needs GLMs or known functions: {problem}; {advice}.")
+            warnings.warn(f"{problem}, so none is given; {advice}.", stacklevel=3)
+            return False
+    return True
+
+
+def _through(model: Any, samples: list[Sample], sensitivities: list[np.ndarray]) -> np.ndarray:
+    """The delta method through a GLM's coefficients, over its training rows."""
+    direction = sum(
+        (sensitivity * model.slope(rows)) @ model.design(rows)
+        for rows, sensitivity in zip(samples, sensitivities, strict=True)
+    )
+    return model.influence_along(direction / samples[0].n_rows)
+
+
+def _features(data: Sample, by_arm: bool) -> tuple[str, ...]:
+    return data.covariates if by_arm else (data.roles.treatment, *data.covariates)
+
+
+def _names_treatment(learner: Any, data: Sample) -> bool:
+    formula = getattr(learner, "formula", None)
+    name = re.escape(data.roles.treatment)
+    return formula is not None and re.search(rf"(?<![\w.]){name}(?![\w.])", formula) is not None
+
+
+def _finite(values: np.ndarray, stage: str) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise NotEstimable(f"the {stage} learner's predictions are not all finite", stage)
+    values.setflags(write=False)
+    return values
+
+
+def _check_positivity(g: np.ndarray, treatment: np.ndarray) -> None:
+    low, high = g.min(), g.max()
+    if low < 0 or high > 1:
+        raise NotEstimable("a propensity lies outside [0, 1]; set propensity_bound", "propensity")
+    if low < _SMALLEST_PROBABILITY or 1 - high < _SMALLEST_PROBABILITY:
+        if (np.where(treatment == 1, g, 1 - g) < _SMALLEST_PROBABILITY).any():
+            raise NotEstimable(
+                "a row's own treatment has probability 0; set propensity_bound", "propensity"
+            )
+        warnings.warn("Positivity fails: some propensities are 0 or 1.", stacklevel=2)

@@ -1,0 +1,71 @@
+"""Checks of the options that treatment-effect estimators have in common."""
+
+from numbers import Real
+from typing import Any
+
+from simstudy.core.errors import UsageError, check_choice
+from simstudy.estimators.targets import POPULATIONS
+from simstudy.learners.fitting import as_learner
+from simstudy.learners.folds import Folds, as_folds
+from simstudy.learners.supplied import KnownPropensity
+
+
+def check_options(estimator: Any, several_folds: bool = False) -> None:
+    """Validate whichever standard options a frozen estimator has, and make them canonical."""
+    options = vars(estimator)
+    if "targets" in options:
+        options["targets"] = _targets(options["targets"])
+    if isinstance(options.get("propensity"), int | float):
+        options["propensity"] = KnownPropensity(options["propensity"])
+    for name in ("outcome", "propensity"):
+        if name in options:
+            _check_learner(name, options[name])
+    if options.get("folds") is not None and not several_folds:
+        check_folds(options["folds"])
+    if options.get("propensity_bound") is not None:
+        check_bound("propensity_bound", options["propensity_bound"])
+    if "level" in options and not (isinstance(options["level"], Real) and 0 < options["level"] < 1):
+        raise UsageError(f"level must lie strictly between 0 and 1, not {options['level']!r}.")
+    choices = {
+        "bound_rule": ("clip", "floor"),
+        "by_arm": (True, False, None),
+        "ddof": (0, 1),
+        "se": getattr(estimator, "se_choices", None),
+    }
+    for name, valid in choices.items():
+        if name in options and valid:
+            check_choice(name, options[name], valid)
+
+
+def check_bound(name: str, value: Any) -> None:
+    if not (isinstance(value, int | float) and 0 <= value < 0.5):
+        raise UsageError(f"{name} must be at least 0 and below 0.5, not {value!r}.")
+
+
+def check_count(name: str, value: Any, least: int, most: int) -> None:
+    if not (isinstance(value, int) and least <= value <= most):
+        raise UsageError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+
+
+def check_folds(folds: Any) -> None:
+    if not isinstance(folds, int | str | Folds):
+        raise UsageError(f"folds must be a count or a column's name, not {folds!r}.")
+    as_folds(folds)
+
+
+def _targets(targets: Any) -> tuple[str, ...]:
+    names = (targets,) if isinstance(targets, str) else tuple(targets or ())
+    for name in names:
+        check_choice("target", name, POPULATIONS)
+    if not names or len(set(names)) < len(names):
+        raise UsageError(f"targets must name one or more targets, each once, not {list(names)}.")
+    return names
+
+
+def _check_learner(option: str, learner: Any) -> None:
+    if isinstance(learner, str | list | tuple):
+        raise UsageError(
+            f"{option}={learner!r} is not a learner. For a formula give GLM(formula); for columns "
+            "of the data give Supplied(columns) or KnownPropensity(column)."
+        )
+    as_learner(learner)

@@ -1,0 +1,88 @@
+"""Targeted maximum likelihood estimation."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from numpy.random import Generator
+
+from simstudy.core.errors import UsageError, check_choice
+from simstudy.core.sample import as_sample
+from simstudy.estimators.fluctuation import FLUCTUATIONS, Scale, target_outcome
+from simstudy.estimators.nuisances import Nuisances, fit_outcome, fit_propensity
+from simstudy.estimators.options import check_bound, check_options
+from simstudy.estimators.scores import aipw_scores
+from simstudy.estimators.targets import ArmMeans, population_weights, report
+from simstudy.learners.glm import GLM
+
+
+@dataclass(frozen=True)
+class TMLE:
+    """TMLE: the plug-in of an outcome regression moved to solve the efficient score equation.
+
+    The inverse propensity enters the `fluctuation` as a weight (`weighted`), as a covariate in
+    each arm (`per_arm`), or as one covariate (`single`, for differences only). With `folds` this
+    is CV-TMLE. A fitted propensity is bounded at 0.025 unless `propensity_bound` says otherwise.
+    """
+
+    outcome: Any = field(default_factory=GLM)
+    propensity: Any = field(default_factory=GLM)
+    targets: Sequence[str] = ("ate",)
+    fluctuation: str = "weighted"
+    by_arm: bool | None = None
+    folds: Any = None
+    propensity_bound: float | None = None
+    bound_rule: str = "clip"
+    outcome_range: Sequence[float] | None = None
+    outcome_bound: float = 0.0005
+    se: str = "influence"
+    ddof: int = 1
+    level: float = 0.95
+    se_choices: ClassVar = ("influence", "none")
+
+    def __post_init__(self) -> None:
+        check_options(self)
+        check_choice("fluctuation", self.fluctuation, FLUCTUATIONS)
+        check_bound("outcome_bound", self.outcome_bound)
+        if self.outcome_range is not None:
+            object.__setattr__(self, "outcome_range", _limits(self.outcome_range))
+        untargeted = [name for name in self.targets if name not in ("ate", "att", "atc")]
+        if self.fluctuation == "single" and untargeted:
+            raise UsageError(
+                f"The single fluctuation targets only a difference, not {untargeted[0]}: "
+                "use weighted or per_arm."
+            )
+
+    def __call__(self, data: Any, rng: Generator | None = None) -> Any:
+        data = as_sample(data, rng)
+        propensity = fit_propensity(self.propensity, data, self.folds)
+        g = propensity.bounded(self.propensity_bound, 0.025, self.bound_rule)
+        q = fit_outcome(self.outcome, data, self.folds, self.by_arm)
+        scale = Scale.of(data, self.outcome_range, self.outcome_bound)
+
+        def means_in(population: str) -> ArmMeans:
+            targeted, move = target_outcome(
+                data, q.values, g.values, scale, self.fluctuation, population
+            )
+            weights = population_weights(data, population)
+            means = targeted @ weights / data.n_rows
+            return ArmMeans(
+                means,
+                lambda c: (
+                    c @ aipw_scores(data, targeted, g.values, population) - (c @ means) * weights
+                ),
+                Nuisances(q, g, move),
+            )
+
+        return report(self, means_in, data)
+
+
+def _limits(given: Any) -> tuple[float, float]:
+    try:
+        low, high = map(float, given)
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not -math.inf < low < high < math.inf:
+        raise UsageError(f"outcome_range must be [low, high] with low < high, not {given!r}.")
+    return low, high
