@@ -14,7 +14,7 @@ from simstudy.core.estimate import Estimate, critical_value
 from simstudy.core.sample import Sample, as_sample
 from simstudy.estimators.inference import as_results
 from simstudy.estimators.options import check_count, check_options
-from simstudy.estimators.resampling import check_failures, draws
+from simstudy.estimators.resampling import MAX_RESAMPLES, check_failures, draws
 
 
 class Draws(NamedTuple):
@@ -42,7 +42,7 @@ class Bootstrap:
 
     def __post_init__(self) -> None:
         check_options(self)
-        check_count("resamples", self.resamples, 2, 1_000_000)
+        check_count("resamples", self.resamples, 2, MAX_RESAMPLES)
         check_choice("interval", self.interval, ("percentile", "basic", "normal"))
         if not callable(self.estimator) or isinstance(self.estimator, type):
             raise UsageError(f"Bootstrap needs an estimator to call, not {self.estimator!r}.")

@@ -11,6 +11,7 @@ from simstudy.core.errors import DataError, NotEstimable, UsageError
 from simstudy.core.sample import Sample
 
 T = TypeVar("T")
+MAX_RESAMPLES = 1_000_000
 
 
 def draws(
