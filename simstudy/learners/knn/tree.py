@@ -3,6 +3,7 @@
 import numpy as np
 
 from simstudy.core.compiled import kernel
+from simstudy.learners.knn.weights import Neighbours, chunks, weighted_means
 
 _LEAF_SIZE = 128  # large leaves make the search a vectorised scan where nothing can be pruned
 
@@ -31,20 +32,26 @@ class Tree:
         coordinates = np.ascontiguousarray(x[first[order]].T)
         self._tree = (coordinates, scale, starts, boxes, self._labels[first[order]], sums[order])
 
-    def around(self, queries: np.ndarray, ranks: int) -> np.ndarray:
-        size = len(queries)
-        return self._search(queries, np.full(size, -1, np.int64), np.zeros((size, 3)), ranks)
+    def means(self, queries: np.ndarray, k: int, decay: float) -> np.ndarray:
+        means = np.empty(len(queries))
+        for rows in chunks(len(queries), k + 1):
+            size = len(means[rows])
+            nobody, no_twins = np.full(size, -1, np.int64), np.zeros((size, 3))
+            means[rows] = weighted_means(
+                self._search(queries[rows], nobody, no_twins, k + 1), decay
+            )
+        return means
 
-    def around_own(self, rows: slice, ranks: int) -> np.ndarray:
+    def left_out(self, rows: slice, ranks: int) -> Neighbours:
         return self._search(self._x[rows], self._labels[rows], self._twins[rows], ranks)
 
     def _search(
         self, queries: np.ndarray, excluded: np.ndarray, twins: np.ndarray, ranks: int
-    ) -> np.ndarray:
+    ) -> Neighbours:
         found = np.zeros((3, ranks, len(queries)))
         found[0] = np.inf
         _search(*self._tree, np.array(queries, order="C"), excluded, twins, found)
-        return found
+        return Neighbours(*found)
 
 
 def _distinct(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
