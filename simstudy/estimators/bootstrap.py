@@ -90,7 +90,7 @@ class Bootstrap:
         found = [draw.get(name, (None, None, "the result was missing")) for draw in drawn]
         given = [d for d in found if d[2] is None and d[0] is not None and np.shape(d[0]) == shape]
         values = np.array([d[0] for d in given], dtype=np.float64).reshape(len(given), *shape)
-        finite = np.isfinite(values).all(axis=tuple(range(1, values.ndim)))
+        finite: Any = np.isfinite(values).all(axis=tuple(range(1, values.ndim)))
         values = values[finite]
         failed = self.resamples - len(values)
         reason = next((d[2] for d in found if d[2] is not None), "no finite estimate")
@@ -120,6 +120,11 @@ class Bootstrap:
         return (
             (2 * estimate - high, 2 * estimate - low) if self.interval == "basic" else (low, high)
         )
+
+
+def own_details(result: Estimate) -> Any:
+    """The details that the estimator gave on the sample itself, bootstrapped or not."""
+    return result.details.original if isinstance(result.details, Draws) else result.details
 
 
 def _name(result: Estimate) -> tuple:

@@ -10,9 +10,11 @@ import numpy as np
 
 from simstudy.core.errors import NotEstimable, UsageError
 from simstudy.core.sample import Sample
+from simstudy.estimators.shared_design import glm_predictions
 from simstudy.estimators.targets import arm_indicators
 from simstudy.learners.fitting import Fit, _identity, fit, predictions
 from simstudy.learners.folds import Folds, as_folds
+from simstudy.learners.glm import GLM
 
 _SMALLEST_PROBABILITY = 1e-15
 
@@ -33,13 +35,16 @@ class Propensity:
 
     @property
     def known(self) -> bool:
-        train = None if self.folds is None else ~self.folds.held_out(self.data)[0]
-        return getattr(self.trained(train).model, "known", False)
+        return type(self.learner) is not GLM and getattr(self._model, "known", False)
+
+    @property
+    def _model(self) -> Any:
+        return self.trained(_first_training_rows(self.folds, self.data)).model
 
     @property
     def has_influence(self) -> bool:
         """Whether the noise of the fit is known: it is none, or that of a GLM's coefficients."""
-        return self.known or hasattr(self.trained().model, "influence_along")
+        return type(self.learner) is GLM or _has_influence(self._model)
 
     def influence(self, sensitivity: np.ndarray) -> np.ndarray | float:
         """What fitting adds to the influence curve of mean(sensitivity * values)."""
@@ -105,8 +110,8 @@ class OutcomeRegression:
 
     @property
     def has_influence(self) -> bool:
-        model = self.trained(0).model
-        return getattr(model, "known", False) or hasattr(model, "influence_along")
+        train = _first_training_rows(self.folds, self.data)
+        return _has_influence(self.trained(0, train).model)
 
     def influence(self, sensitivity: np.ndarray) -> np.ndarray | float:
         """What fitting adds to the influence curve of the sum over arms of such means."""
@@ -136,12 +141,9 @@ def fit_propensity(learner: Any, data: Sample, folds: Any = None) -> Propensity:
     split = as_folds(folds)
 
     def fitted() -> Propensity:
-        arm_indicators(data)
-        try:
-            values = predictions(learner, data, data.roles.treatment, data.covariates, folds=split)
-        except NotEstimable as failure:
-            raise NotEstimable(failure.reason, stage="propensity") from failure
-        return Propensity(learner, data, split, _finite(values, "propensity"))
+        task = data.roles.treatment, data.covariates
+        values = _predicted("propensity", learner, data, task, split, False, (None,))[0]
+        return Propensity(learner, data, split, values)
 
     return data.shared(("propensity", _identity(learner)[1], split), fitted)
 
@@ -157,23 +159,8 @@ def fit_outcome(
     separate = not _names_treatment(learner, data) if by_arm is None else by_arm
 
     def fitted() -> OutcomeRegression:
-        arm_indicators(data)
-        try:
-            values = [
-                predictions(
-                    learner,
-                    data,
-                    data.roles.outcome,
-                    _features(data, separate),
-                    folds=split,
-                    where=data.treatment == arm if separate else None,
-                    at={data.roles.treatment: float(arm)},
-                )
-                for arm in (0, 1)
-            ]
-        except NotEstimable as failure:
-            raise NotEstimable(failure.reason, stage="outcome") from failure
-        both = _finite(np.array(values), "outcome")
+        task = data.roles.outcome, _features(data, separate)
+        both = _predicted("outcome", learner, data, task, split, separate, (0, 1))
         return OutcomeRegression(learner, data, split, separate, both)
 
     return data.shared(("outcome", _identity(learner)[1], split, separate), fitted)
@@ -203,6 +190,15 @@ def has_sandwich(se: str, *nuisances: Propensity | OutcomeRegression) -> bool:
     return True
 
 
+def _first_training_rows(folds: Folds | None, data: Sample) -> np.ndarray | None:
+    """Rows on which a fit has been made already, to see what kind of model the learner gives."""
+    return None if folds is None else folds.of(data) != 0
+
+
+def _has_influence(model: Any) -> bool:
+    return getattr(model, "known", False) or hasattr(model, "influence_along")
+
+
 def _through(model: Any, samples: list[Sample], sensitivities: list[np.ndarray]) -> np.ndarray:
     """The delta method through a GLM's coefficients, over its training rows."""
     direction = sum(
@@ -222,7 +218,29 @@ def _names_treatment(learner: Any, data: Sample) -> bool:
     return formula is not None and re.search(rf"(?<![\w.]){name}(?![\w.])", formula) is not None
 
 
-def _finite(values: np.ndarray, stage: str) -> np.ndarray:
+def _predicted(
+    stage: str,
+    learner: Any,
+    data: Sample,
+    task: tuple[str, tuple[str, ...]],
+    folds: Folds | None,
+    by_arm: bool,
+    arms: tuple[int | None, ...],
+) -> np.ndarray:
+    """(arms, rows): the predictions with the treatment set to each of `arms`, or left as it is."""
+    arm_indicators(data)
+    try:
+        values = None
+        if type(learner) is GLM and (by_arm or folds is not None):
+            values = glm_predictions(learner, data, *task, folds, by_arm, arms)
+        if values is None:
+            values = np.empty((len(arms), data.n_rows))
+            for row, arm in enumerate(arms):
+                where = data.treatment == arm if by_arm else None
+                at = None if arm is None else {data.roles.treatment: float(arm)}
+                values[row] = predictions(learner, data, *task, folds=folds, where=where, at=at)
+    except NotEstimable as failure:
+        raise NotEstimable(failure.reason, stage) from failure
     if not np.isfinite(values).all():
         raise NotEstimable(f"the {stage} learner's predictions are not all finite", stage)
     values.setflags(write=False)

@@ -1,6 +1,5 @@
 """Checks of the options that treatment-effect estimators have in common."""
 
-from numbers import Real
 from typing import Any
 
 from simstudy.core.errors import UsageError, check_choice
@@ -15,17 +14,17 @@ def check_options(estimator: Any, several_folds: bool = False) -> None:
     options = vars(estimator)
     if "targets" in options:
         options["targets"] = _targets(options["targets"])
-    if isinstance(options.get("propensity"), int | float):
-        options["propensity"] = KnownPropensity(options["propensity"])
-    for name in ("outcome", "propensity"):
-        if name in options:
-            _check_learner(name, options[name])
+    if "propensity" in options:
+        options["propensity"] = as_propensity(options["propensity"])
+    if "outcome" in options:
+        _check_learner("outcome", options["outcome"])
     if options.get("folds") is not None and not several_folds:
         check_folds(options["folds"])
     if options.get("propensity_bound") is not None:
         check_bound("propensity_bound", options["propensity_bound"])
-    if "level" in options and not (isinstance(options["level"], Real) and 0 < options["level"] < 1):
-        raise UsageError(f"level must lie strictly between 0 and 1, not {options['level']!r}.")
+    level = options.get("level", 0.95)
+    if not (isinstance(level, float) and 0 < level < 1):
+        raise UsageError(f"level must lie strictly between 0 and 1, not {level!r}.")
     choices = {
         "bound_rule": ("clip", "floor"),
         "by_arm": (True, False, None),
@@ -35,6 +34,14 @@ def check_options(estimator: Any, several_folds: bool = False) -> None:
     for name, valid in choices.items():
         if name in options and valid:
             check_choice(name, options[name], valid)
+
+
+def as_propensity(given: Any) -> Any:
+    """A learner as it is, or a number as the design's known probability."""
+    if isinstance(given, int | float):
+        return KnownPropensity(given)
+    _check_learner("propensity", given)
+    return given
 
 
 def check_bound(name: str, value: Any) -> None:
