@@ -27,6 +27,6 @@ class DifferenceInMeans:
     def __call__(self, data: Any, rng: Generator | None = None) -> Any:
         data = as_sample(data, rng)
         y, weights = data.outcome, within_arm_weights(data)
-        means = weights @ y / len(y)
-        result = ArmMeans(means, lambda c: (c @ weights) * y - (c * means) @ weights)
+        means = weights.dot(y) / len(y)
+        result = ArmMeans(means, lambda c: c.dot(weights) * y - (c * means).dot(weights))
         return report(self, lambda _: result, data)

@@ -74,18 +74,19 @@ def target_outcome(
 ) -> tuple[np.ndarray, Fluctuation]:
     """Move `q` until it solves the population's efficient score equation; give it and the move."""
     arms, logits, ratios = arm_indicators(data), scale.logits(q), density_ratios(g, population)
-    treated = arms[1] == 1
-    y, offset = scale.unit(data.outcome), np.where(treated, logits[1], logits[0])
+    own_logits, own_ratios = arms * logits, arms * ratios
+    y, offset = scale.unit(data.outcome), own_logits[0] + own_logits[1]
     weights = None
     if data.roles.weights is not None:
         y, weights = np.clip(y, 0, 1), data.weights  # a row without weight may lie off the scale
     if kind == "weighted":
-        own = np.where(treated, ratios[1], ratios[0])
-        epsilon = fluctuate(y, offset, arms.T, own * data.weights)[:, None]
+        inverse = own_ratios[0] + own_ratios[1]
+        weights = inverse if weights is None else inverse * weights
+        epsilon = fluctuate(y, offset, arms.T, weights)[:, None]
     elif kind == "per_arm":
-        epsilon = fluctuate(y, offset, (arms * ratios).T, weights)[:, None]
+        epsilon = fluctuate(y, offset, own_ratios.T, weights)[:, None]
     else:
-        clever = np.where(treated, ratios[1], -ratios[0])
+        clever = own_ratios[1] - own_ratios[0]
         epsilon = _SIGNS * fluctuate(y, offset, clever[:, None], weights)
     move = Fluctuation(kind, population, scale, epsilon)
     return move._moved(logits, ratios), move

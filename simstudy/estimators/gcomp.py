@@ -11,7 +11,7 @@ from simstudy.core.sample import as_sample
 from simstudy.estimators.nuisances import Nuisances, fit_outcome, has_sandwich
 from simstudy.estimators.options import check_options
 from simstudy.estimators.scores import score_means
-from simstudy.estimators.targets import ArmMeans, population_weights, report
+from simstudy.estimators.targets import ArmMeans, in_population, population_weights, report
 from simstudy.learners.glm import GLM
 
 
@@ -41,12 +41,13 @@ class GComputation:
         sandwich = self.se in ("auto", "sandwich") and has_sandwich(self.se, q)
 
         def means_in(population: str) -> ArmMeans:
-            weights = population_weights(data, population)
             plain: Any
-            means, plain, _ = score_means(data, weights * q.values, population)
+            means, plain, _ = score_means(
+                data, in_population(data, population, q.values), population
+            )
 
             def influence(c: np.ndarray) -> np.ndarray:
-                return plain(c) + q.influence(c[:, None] * weights)
+                return plain(c) + q.influence(c[:, None] * population_weights(data, population))
 
             curve = influence if sandwich else plain if self.se == "naive" else None
             return ArmMeans(means, curve, Nuisances(q, None))

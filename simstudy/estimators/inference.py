@@ -37,9 +37,9 @@ def standard_error(
     if count < 2:
         raise NotEstimable("a standard error needs two independent units", stage="se")
     if not centred:
-        return math.sqrt(sums @ sums) / len(influence)
-    deviations = sums - sums.sum() / count
-    return math.sqrt(deviations @ deviations * count / (count - 1)) / len(influence)
+        return math.sqrt(sums.dot(sums)) / len(influence)
+    deviations = sums - float(np.add.reduce(sums)) / count
+    return math.sqrt(float(deviations.dot(deviations)) * count / (count - 1)) / len(influence)
 
 
 def cluster_sums(values: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,16 +60,19 @@ class Propensity:
         return self.data.shared((self, bound, rule), lambda: self._bounded(bound, rule))
 
     def _bounded(self, bound: float, rule: str) -> "ArmProbabilities":
-        g = self.values
+        both = self.data.shared(self, lambda: np.array((1 - self.values, self.values)))
+        held = np.count_nonzero(both < (bound or _SMALLEST_PROBABILITY))
+        if not held:
+            return ArmProbabilities(both, self, bound, rule)
         if bound == 0:
-            _check_positivity(g, self.data.treatment)
-        elif np.count_nonzero(abs(g - 0.5) > 0.5 - bound) > 0.05 * len(g):
+            _check_positivity(self.values, self.data.treatment)
+        elif held > 0.05 * len(self.values):
             warnings.warn(
                 f"Poor overlap: over 5% of propensities lie outside [{bound:g}, {1 - bound:g}] "
                 "and were bounded.",
                 stacklevel=2,
             )
-        return ArmProbabilities(arm_probabilities(g, bound, rule), self, bound, rule)
+        return ArmProbabilities(arm_probabilities(self.values, bound, rule), self, bound, rule)
 
 
 @dataclass(eq=False)
@@ -156,7 +160,9 @@ def fit_outcome(
     By default the fit is by arm, unless the learner's formula names the treatment.
     """
     split = as_folds(folds)
-    separate = not _names_treatment(learner, data) if by_arm is None else by_arm
+    separate = by_arm
+    if separate is None:
+        separate = not _names(getattr(learner, "formula", None) or "", data.roles.treatment)
 
     def fitted() -> OutcomeRegression:
         task = data.roles.outcome, _features(data, separate)
@@ -212,10 +218,9 @@ def _features(data: Sample, by_arm: bool) -> tuple[str, ...]:
     return data.covariates if by_arm else (data.roles.treatment, *data.covariates)
 
 
-def _names_treatment(learner: Any, data: Sample) -> bool:
-    formula = getattr(learner, "formula", None)
-    name = re.escape(data.roles.treatment)
-    return formula is not None and re.search(rf"(?<![\w.]){name}(?![\w.])", formula) is not None
+@lru_cache(maxsize=256)
+def _names(formula: str, column: str) -> bool:
+    return re.search(rf"(?<![\w.]){re.escape(column)}(?![\w.])", formula) is not None
 
 
 def _predicted(
@@ -248,12 +253,11 @@ def _predicted(
 
 
 def _check_positivity(g: np.ndarray, treatment: np.ndarray) -> None:
-    low, high = g.min(), g.max()
-    if low < 0 or high > 1:
+    """For propensities that reach 0 or 1, with no bound to hold them."""
+    if g.min() < 0 or g.max() > 1:
         raise NotEstimable("a propensity lies outside [0, 1]; set propensity_bound", "propensity")
-    if low < _SMALLEST_PROBABILITY or 1 - high < _SMALLEST_PROBABILITY:
-        if (np.where(treatment == 1, g, 1 - g) < _SMALLEST_PROBABILITY).any():
-            raise NotEstimable(
-                "a row's own treatment has probability 0; set propensity_bound", "propensity"
-            )
-        warnings.warn("Positivity fails: some propensities are 0 or 1.", stacklevel=2)
+    if (np.where(treatment == 1, g, 1 - g) < _SMALLEST_PROBABILITY).any():
+        raise NotEstimable(
+            "a row's own treatment has probability 0; set propensity_bound", "propensity"
+        )
+    warnings.warn("Positivity fails: some propensities are 0 or 1.", stacklevel=2)

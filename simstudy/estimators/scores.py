@@ -3,13 +3,14 @@
 `q` holds E[Y | A = a, W] and `g` holds P(A = a | W), each as (2, rows) with the control first.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from simstudy.core.sample import Sample
 from simstudy.estimators.nuisances import ArmProbabilities, Nuisances, OutcomeRegression
-from simstudy.estimators.targets import ArmMeans, arm_indicators, population_weights
+from simstudy.estimators.targets import ArmMeans, arm_indicators, in_population
 
 
 def density_ratios(g: np.ndarray, population: str) -> np.ndarray:
@@ -32,7 +33,7 @@ def aipw_scores(data: Sample, q: np.ndarray, g: np.ndarray, population: str = "a
     """(2, rows): scores whose means estimate the population's two mean potential outcomes."""
     scores = inverse_weights(data, g, population)
     scores *= data.outcome - q
-    scores += population_weights(data, population) * q
+    scores += in_population(data, population, q)
     return scores
 
 
@@ -45,9 +46,16 @@ def score_means(
     data: Sample, scores: np.ndarray, population: str = "all", details: Any = None
 ) -> ArmMeans:
     """The scores' means, with the influence curve that takes the nuisances as given."""
-    means = scores.sum(axis=1) / data.n_rows
-    weights = population_weights(data, population)
-    return ArmMeans(means, lambda c: c @ scores - (c @ means) * weights, details)
+    means = np.add.reduce(scores, axis=1) / scores.shape[1]
+    return ArmMeans(means, partial(score_influence, data, scores, means, population), details)
+
+
+def score_influence(
+    data: Sample, scores: np.ndarray, means: np.ndarray, population: str, c: np.ndarray
+) -> np.ndarray:
+    curve = c.dot(scores)
+    curve -= in_population(data, population, c.dot(means))
+    return curve
 
 
 def through_propensity(

@@ -101,9 +101,9 @@ def arm_indicators(data: Sample) -> np.ndarray:
     def checked() -> np.ndarray:
         treatment, _ = data.treatment, data.outcome
         indicators = np.array((1 - treatment, treatment))
-        for name, size in zip(("control", "treated"), indicators @ data.weights, strict=True):
-            if size == 0:
-                raise NotEstimable(f"the {name} arm is empty", stage="data")
+        control, treated = indicators.dot(data.weights).tolist()
+        if not (control and treated):
+            raise NotEstimable(f"the {'treated' if control else 'control'} arm is empty", "data")
         low, high = outcome_range(data)
         if low == high:
             raise NotEstimable("the outcome is constant", stage="data")
@@ -129,13 +129,19 @@ def population_weights(data: Sample, population: str) -> np.ndarray:
     return within_arm_weights(data)[int(population == "treated")]
 
 
+def in_population(data: Sample, population: str, values: Any) -> Any:
+    """`values` times the population's weights, at no cost where those are all 1."""
+    if population == "all" and data.roles.weights is None:
+        return values
+    return values * population_weights(data, population)
+
+
 def within_arm_weights(data: Sample) -> np.ndarray:
     """(2, rows): the weights of each arm's rows, with mean 1 over all rows."""
 
     def rescaled() -> np.ndarray:
-        weights = arm_indicators(data) * data.weights
-        weights *= data.n_rows / weights.sum(axis=1, keepdims=True)
-        return weights
+        arms = arm_indicators(data)
+        return in_population(data, "all", arms * (data.n_rows / arms.dot(data.weights))[:, None])
 
     return data.shared("within-arm weights", rescaled)
 

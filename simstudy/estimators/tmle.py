@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import numpy as np
 from numpy.random import Generator
 
 from simstudy.core.errors import UsageError, check_choice
@@ -12,7 +13,7 @@ from simstudy.core.sample import as_sample
 from simstudy.estimators.fluctuation import FLUCTUATIONS, Scale, target_outcome
 from simstudy.estimators.nuisances import Nuisances, fit_outcome, fit_propensity
 from simstudy.estimators.options import check_bound, check_options
-from simstudy.estimators.scores import aipw_scores
+from simstudy.estimators.scores import aipw_scores, score_influence
 from simstudy.estimators.targets import ArmMeans, population_weights, report
 from simstudy.learners.glm import GLM
 
@@ -65,15 +66,13 @@ class TMLE:
             targeted, move = target_outcome(
                 data, q.values, g.values, scale, self.fluctuation, population
             )
-            weights = population_weights(data, population)
-            means = targeted @ weights / data.n_rows
-            return ArmMeans(
-                means,
-                lambda c: (
-                    c @ aipw_scores(data, targeted, g.values, population) - (c @ means) * weights
-                ),
-                Nuisances(q, g, move),
-            )
+            means = targeted.dot(population_weights(data, population)) / targeted.shape[1]
+
+            def influence(c: np.ndarray) -> np.ndarray:
+                scores = aipw_scores(data, targeted, g.values, population)
+                return score_influence(data, scores, means, population, c)
+
+            return ArmMeans(means, influence, Nuisances(q, g, move))
 
         return report(self, means_in, data)
 
