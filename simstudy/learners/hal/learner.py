@@ -1,0 +1,118 @@
+"""The highly adaptive lasso as a learner, with its penalty chosen by cross-validation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+from numpy.random import Generator
+
+from simstudy.core.columns import refuse
+from simstudy.core.errors import UsageError, check_choice
+from simstudy.core.links import expit
+from simstudy.core.protocols import Task
+from simstudy.core.sample import Sample
+from simstudy.learners.folds import Folds
+from simstudy.learners.hal.basis import StepBasis
+from simstudy.learners.hal.path import LassoPath, Rows
+from simstudy.learners.tuning import tuning_folds
+
+# How far an optimality condition may be off, in units of the penalty.
+_FINAL_TOLERANCE = 1e-7
+_PATH_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class HAL:
+    """The highly adaptive lasso: an L1-penalised regression on step functions and their products.
+
+    `knots[d]` knots of each feature enter the products of d + 1 features. Without a `penalty`,
+    `folds` choose among `n_penalties` values, log-spaced from the least that keeps every step out
+    down to `penalty_ratio` times that. The search ends once `patience` values in a row have not
+    lowered the cross-validated risk; None tries them all.
+    """
+
+    knots: Sequence[int] = (20, 5)
+    penalty: float | None = None
+    family: str = "auto"
+    folds: Folds | int | str = 5
+    n_penalties: int = 100
+    penalty_ratio: float = 1e-3
+    patience: int | None = 25
+
+    def __post_init__(self) -> None:
+        knots = tuple(self.knots) if isinstance(self.knots, Sequence) else (self.knots,)
+        object.__setattr__(self, "knots", knots)
+        if not knots or not all(isinstance(k, int | np.integer) and k > 0 for k in knots):
+            raise UsageError(f"`knots` must be positive counts, such as [20, 5], not {knots}.")
+        check_choice("family", self.family, ("auto", "linear", "logit"))
+        for name, limit in (("penalty", np.inf), ("penalty_ratio", 1)):
+            value = getattr(self, name)
+            is_valid = isinstance(value, Real) and 0 < float(value) < limit
+            if not is_valid and (name, value) != ("penalty", None):
+                raise UsageError(f"`{name}` must be a number in (0, {limit}), not {value!r}.")
+        if not isinstance(self.n_penalties, int) or not 2 <= self.n_penalties <= 10_000:
+            raise UsageError(f"`n_penalties` must be from 2 to 10,000, not {self.n_penalties!r}.")
+        if self.patience is not None and not (isinstance(self.patience, int) and self.patience > 0):
+            raise UsageError(f"`patience` must be a count or null, not {self.patience!r}.")
+        tuning_folds(self.folds)
+
+    def train(self, task: Task, rng: Generator) -> "HALModel":
+        x, y, weights = task.x, task.y, task.data.weights
+        logistic = task.is_binary if self.family == "auto" else self.family == "logit"
+        if logistic:
+            refuse(task.response, y, (y < 0) | (y > 1), "must lie in [0, 1] for the logit family")
+        # A large mean would drown the lasso's optimality conditions in rounding error.
+        shift = 0.0 if logistic else float(np.median(y))
+        basis = StepBasis(x, self.knots)
+        rows = Rows(basis, x, basis.cells(x), y - shift, weights, logistic)
+        path = LassoPath(rows)
+        largest = np.abs(rows.score(rows.weights @ rows.y)[1:]).max(initial=0.0)
+        penalties = largest * np.geomspace(1, self.penalty_ratio, self.n_penalties)
+        coefficients, penalty, risk = path.coefficients, self.penalty or 0.0, np.empty(0)
+        if largest > 1e-12 * np.abs(rows.y).max():  # else no step is related to the response
+            if self.penalty is None:
+                risk = self._cross_validate(task, rows, penalties)
+                penalty = penalties[np.argmin(risk)]
+            for larger in penalties[penalties > penalty][::3]:
+                path.solve(larger, _PATH_TOLERANCE)
+            coefficients = path.solve(penalty, _FINAL_TOLERANCE)
+        coefficients[0] += shift
+        return HALModel(task, basis, coefficients, logistic, penalty, penalties[: len(risk)], risk)
+
+    def _cross_validate(self, task: Task, rows: Rows, penalties: np.ndarray) -> np.ndarray:
+        """The held-out loss at each penalty tried."""
+        masks = tuning_folds(self.folds, task).held_out(task.data)
+        splits = [
+            (LassoPath(rows.take(~held)), rows.take(held), rows.weights[held].sum())
+            for held in masks
+            if rows.weights[held].any()
+        ]
+        risk: list[float] = []
+        for penalty in penalties:
+            risk.append(
+                sum(
+                    share * held.evaluate(path.solve(penalty, _PATH_TOLERANCE))[0]
+                    for path, held, share in splits
+                )
+            )
+            if self.patience is not None and len(risk) - np.argmin(risk) > self.patience:
+                break
+        return np.array(risk)
+
+
+@dataclass(frozen=True)
+class HALModel:
+    """`cv_risk` is the held-out loss at each of `penalties`; both are empty if none was chosen."""
+
+    task: Task
+    basis: StepBasis
+    coefficients: np.ndarray
+    logistic: bool
+    penalty: float
+    penalties: np.ndarray
+    cv_risk: np.ndarray
+
+    def predict(self, data: Sample) -> np.ndarray:
+        index = self.basis.combine(self.basis.cells(self.task.x_at(data)), self.coefficients)
+        return expit(index) if self.logistic else index
