@@ -1,5 +1,6 @@
 """A kernel-weighted mean of the k nearest rows, with k chosen by leave-one-out error."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from simstudy.core.columns import numbers
-from simstudy.core.errors import NotEstimable, UsageError, check_choice
+from simstudy.core.errors import DataError, NotEstimable, UsageError, check_choice
 from simstudy.core.expressions import parse
 from simstudy.core.protocols import Task
 from simstudy.core.sample import Sample
@@ -45,13 +46,14 @@ class KNN:
     def __post_init__(self) -> None:
         check_choice("kernel", self.kernel, ("gaussian", "uniform"))
         if self.k is not None:
-            _check_count("k", self.k, LARGEST_K)
-        _check_count("max_k", self.max_k, LARGEST_MAX_K)
+            check_count("k", self.k, 1, LARGEST_K)
+        check_count("max_k", self.max_k, 1, LARGEST_MAX_K)
         if self.features is not None:
             texts = [self.features] if isinstance(self.features, str) else self.features
             object.__setattr__(self, "features", tuple(parse(str(text)).text for text in texts))
 
     def train(self, task: Task, rng: Generator) -> "KNNModel":
+        self._check_features(task)
         data = task.data
         x, y, weight, units = self.coordinates(task, data), task.y, data.weights, data.units
         if data.roles.weights is not None:
@@ -80,7 +82,7 @@ class KNN:
         for rows in chunks(len(y), most + 1):
             found = search.left_out(rows, most + 1)
             errors += squared_errors(found, self.kernel, y[rows], weight[rows])
-        return KNNModel(self, task, search, 1 + int(errors.argmin()), errors)
+        return KNNModel(self, task, search, 1 + int(_finite(errors).argmin()), errors)
 
     def coordinates(self, task: Task, data: Sample) -> np.ndarray:
         """The (rows, features) matrix on which distance is measured."""
@@ -94,12 +96,17 @@ class KNN:
         return x if x.shape[1] else np.zeros((data.n_rows, 1))
 
     def _scale(self, x: np.ndarray) -> np.ndarray:
-        if not self.standardize or len(x) < 2:
+        if not self.standardize:
             return np.ones(x.shape[1])
-        shifted = x - x[0]  # exactly zero for a constant feature, which then counts for nothing
-        shifted -= shifted.sum(axis=0) / len(x)
-        spread = np.sqrt(np.vecdot(shifted, shifted, axis=0) / (len(x) - 1))
-        return np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
+        return np.array([_inverse_spread(column) for column in x.T])
+
+    def _check_features(self, task: Task) -> None:
+        hidden = {task.response}
+        if task.response == task.data.roles.treatment:
+            hidden.add(task.data.roles.outcome)
+        for text in self.features or ():
+            for name in hidden.intersection(parse(text).names):
+                raise UsageError(f"kNN's features for '{task.response}' use '{name}'.")
 
 
 @dataclass(frozen=True)
@@ -114,16 +121,28 @@ class KNNModel:
 
     def predict(self, data: Sample) -> np.ndarray:
         x = self.learner.coordinates(self.task, data)
-        return self.search.means(x, self.k, decay_of(self.learner.kernel, self.k))
+        return _finite(self.search.means(x, self.k, decay_of(self.learner.kernel, self.k)))
 
 
-def _check_count(name: str, value: object, largest: int) -> None:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | np.integer)
-        or not 0 < value <= largest
-    ):
-        raise UsageError(f"kNN's {name} must be a whole number from 1 to {largest}, not {value!r}.")
+def check_count(name: str, value: object, least: int, most: int) -> None:
+    if type(value) is bool or not (isinstance(value, int | np.integer) and least <= value <= most):
+        raise UsageError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+
+
+def _inverse_spread(values: np.ndarray) -> float:
+    """1 / the standard deviation; 0 for a constant feature, which then counts for nothing."""
+    low, high = values.min(), values.max()
+    if low == high:
+        return 0.0
+    shares = (values - low) / (high - low)  # whose squares cannot overflow
+    shares -= shares.sum() / len(shares)
+    return math.sqrt((len(shares) - 1) / (shares @ shares)) / (high - low)
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    if not math.isfinite(values.sum()):
+        raise DataError("kNN's features or responses lie too far apart to compute with.")
+    return values
 
 
 def _line_order(x: np.ndarray) -> np.ndarray | None:

@@ -63,19 +63,18 @@ def _window_means(
     a short series, good to 1e-12 for k up to 25 and to 1e-9 for k up to 1000."""
     centre = decay / 32
     least = centre - decay / 16 * LARGEST_RATIO**2
-    floor = SMALLEST_BANDWIDTH / scale
     for i in range(len(queries)):
         query, before = queries[i], starts[i]
         end = before + np.uint64(k)
         bandwidth = min(abs(query - x[before]), abs(x[end + np.uint64(1)] - query))
-        slope = decay / 16 / max(bandwidth, floor) ** 2
+        inverse = scale / max(bandwidth * scale, SMALLEST_BANDWIDTH)
         tied = query - x[before] == x[end] - query
         shift = (y[before] - y[end]) / 2 if tied else 0.0  # they share rank k
         total = mass = 0.0
         for block in range(0, k, _BLOCK):
             for j in range(_BLOCK):
                 place = before + np.uint64(1 + block + j)
-                u = max(centre - slope * (x[place] - query) ** 2, least)
+                u = max(centre - decay / 16 * ((x[place] - query) * inverse) ** 2, least)
                 tail = 1 / 24 + u * (1 / 120 + u * (1 / 720 + u * (1 / 5040)))
                 closeness = (1 + u * (1 + u * (1 / 2 + u * (1 / 6 + u * tail)))) ** 16
                 closeness = closeness if place <= end else 0.0
