@@ -17,7 +17,7 @@ from simstudy.learners.knn.line import Line
 from simstudy.learners.knn.tree import Tree
 from simstudy.learners.knn.weights import Neighbours, chunks, decay_of, squared_errors
 
-LARGEST_K = 100_000
+LARGEST_K = 10_000
 LARGEST_MAX_K = 1000
 
 

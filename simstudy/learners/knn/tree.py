@@ -5,7 +5,7 @@ import numpy as np
 from simstudy.core.compiled import kernel
 from simstudy.learners.knn.weights import Neighbours, chunks, weighted_means
 
-_LEAF_SIZE = 128  # large leaves make the search a vectorised scan where nothing can be pruned
+_LEAF = 64  # full leaves of one size make the search a vectorised scan where it cannot prune
 
 
 class Tree:
@@ -28,9 +28,12 @@ class Tree:
         self._x = x
         self._labels = (point if units is None else units).astype(np.int64)
         self._twins = sums[point] - own if units is None else np.zeros_like(own)
-        order, starts, boxes = _split(x[first], scale)
-        coordinates = np.ascontiguousarray(x[first[order]].T)
-        self._tree = (coordinates, scale, starts, boxes, self._labels[first[order]], sums[order])
+        order, links, boxes = _split(x[first], scale)
+        leaves = np.full((-(-len(order) // _LEAF) * _LEAF, x.shape[1]), np.nan)  # NaN is never near
+        leaves[: len(order)] = x[first[order]]
+        leaves = leaves.reshape(-1, _LEAF, x.shape[1]).transpose(0, 2, 1).copy()
+        labels = np.resize(self._labels[first[order]], len(leaves) * _LEAF)
+        self._tree = (leaves, scale, links, boxes, labels, sums[order])
 
     def means(self, queries: np.ndarray, k: int, decay: float) -> np.ndarray:
         means = np.empty(len(queries))
@@ -66,30 +69,32 @@ def _distinct(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _split(x: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Halve at the widest feature's median. Node i has the children 2i + 1 and 2i + 2.
+    """Halve along the widest feature, at a whole number of leaves.
 
-    Returns the points' order, where each leaf starts in it, and each node's lower and upper corner.
+    Returns the points' order, each node's link, and each node's lower and upper corner. A link is
+    the first of two adjacent children, or ~leaf.
     """
-    order, starts, boxes = np.arange(len(x)), np.array([0, len(x)]), []
-    while True:
-        low = np.minimum.reduceat(x[order], starts[:-1])
-        high = np.maximum.reduceat(x[order], starts[:-1])
-        boxes.append(np.stack([low, high], axis=1))
-        if np.diff(starts).max() <= _LEAF_SIZE:
-            return order, starts, np.ascontiguousarray(np.concatenate(boxes))
-        middles = (starts[:-1] + starts[1:]) // 2
-        widest = ((high - low) * scale).argmax(axis=1)
-        for start, middle, stop, feature in zip(starts, middles, starts[1:], widest, strict=False):
-            members = order[start:stop]
-            order[start:stop] = members[np.argpartition(x[members, feature], middle - start)]
-        starts = np.union1d(starts, middles)
+    order, spans, links, boxes = np.arange(len(x)), [(0, len(x))], [], []
+    for start, stop in spans:
+        members = order[start:stop]
+        columns = x[members].T.copy()
+        low, high = columns.min(axis=1), columns.max(axis=1)
+        boxes.append((low, high))
+        if stop - start <= _LEAF:
+            links.append(~(start // _LEAF))
+            continue
+        half = (stop - start + _LEAF - 1) // (2 * _LEAF) * _LEAF
+        order[start:stop] = members[columns[((high - low) * scale).argmax()].argpartition(half)]
+        links.append(len(spans))
+        spans += [(start, start + half), (start + half, stop)]
+    return order, np.array(links), np.array(boxes)
 
 
 @kernel
 def _search(
-    coordinates: np.ndarray,
+    leaves: np.ndarray,
     scale: np.ndarray,
-    starts: np.ndarray,
+    links: np.ndarray,
     boxes: np.ndarray,
     labels: np.ndarray,
     sums: np.ndarray,
@@ -98,75 +103,58 @@ def _search(
     twins: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    """`sums` and `twins` hold (rows, total, weight); twins are the other rows at the query."""
-    ranks, first_leaf = found.shape[1], len(boxes) // 2
-    heap, groups, scan = np.empty(ranks), np.empty(3 * ranks), np.empty(_LEAF_SIZE)
-    squares, points = np.empty(len(labels)), np.empty(len(labels), np.int64)
-    gaps, nodes = np.empty(64), np.empty(64, np.int64)
+    """`sums` and `twins` hold (rows, total, weight); twins are the other rows at the query.
+
+    Candidates within a bound are collected and then ranked by counting. Unlike a heap, neither
+    step has a branch that the processor cannot predict.
+    """
+    ranks, scan = found.shape[1], np.empty(_LEAF)
+    squares, points = np.empty(len(labels) + 1), np.empty(len(labels) + 1, np.int64)
+    gaps, nodes, groups = np.empty(64), np.empty(64, np.int64), np.empty((ranks + 1, 4))
     for i in range(len(queries)):
-        query = queries[i]
-        for rank in range(ranks):
-            heap[rank] = np.inf
-            groups[3 * rank] = groups[3 * rank + 1] = groups[3 * rank + 2] = 0.0
-        gaps[0], nodes[0], waiting, seen = 0.0, 0, 1, 0
+        query, unit = queries[i], excluded[i]
+        gaps[0], nodes[0], waiting, seen, bound, room = 0.0, 0, 1, 0, np.inf, ranks
         while waiting:
             waiting -= 1
-            node = nodes[waiting]
-            if gaps[waiting] > heap[0]:
+            link = links[nodes[waiting]]
+            if gaps[waiting] > bound:
                 continue
-            if node < first_leaf:
-                left = _gap(boxes, 2 * node + 1, query, scale)
-                right = _gap(boxes, 2 * node + 2, query, scale)
+            if link >= 0:
+                left, right = _gap(boxes, link, query, scale), _gap(boxes, link + 1, query, scale)
                 near, far = (waiting + 1, waiting) if left <= right else (waiting, waiting + 1)
-                gaps[near], nodes[near] = left, 2 * node + 1
-                gaps[far], nodes[far] = right, 2 * node + 2
+                gaps[near], nodes[near], gaps[far], nodes[far] = left, link, right, link + 1
                 waiting += 2
                 continue
-            start, stop = starts[node - first_leaf], starts[node - first_leaf + 1]
-            for j in range(stop - start):
-                scan[j] = 0.0
-            for feature in range(len(scale)):
-                column, at, factor = (
-                    coordinates[feature, start:stop],
-                    query[feature],
-                    scale[feature],
-                )
-                for j in range(stop - start):
-                    scan[j] += ((column[j] - at) * factor) ** 2
-            for j in range(stop - start):
-                if scan[j] <= heap[0] and labels[start + j] != excluded[i]:
-                    squares[seen], points[seen] = scan[j], start + j
-                    seen += 1
-                    _replace_largest(heap, ranks, scan[j])
-        for size in range(ranks - 1, 0, -1):
-            last, heap[size] = heap[size], heap[0]
-            _replace_largest(heap, size, last)
-        # Points at one distance are pooled at the first rank that has it.
-        for j in range(seen):
-            if squares[j] <= heap[ranks - 1]:
-                rank, span = 0, ranks
-                while span > 1:
-                    rank += span // 2 * (heap[rank + span // 2 - 1] < squares[j])
-                    span -= span // 2
-                for part in range(3):
-                    groups[3 * rank + part] += sums[points[j], part]
+            _scan(leaves, ~link, query, scale, scan)
+            within = 0
+            for j in range(_LEAF):
+                within += scan[j] <= bound
+            for j in range(_LEAF if within else 0):
+                point = ~link * _LEAF + j
+                squares[np.uint64(seen)], points[np.uint64(seen)] = scan[j], point
+                seen += (scan[j] <= bound) & (labels[np.uint64(point)] != unit)
+            if seen > room:
+                seen, bound = _tighten(squares, points, seen, ranks)
+                room = seen + seen // 2
+        _pool(squares, points, seen, sums, groups)
+        groups[0, 0], groups[0, 1], groups[0, 2] = twins[i, 0], twins[i, 1], twins[i, 2]
         filled = 0
-        square, rows, total, weight = 0.0, twins[i, 0], twins[i, 1], twins[i, 2]
         for group in range(ranks + 1):
+            rows = groups[group, 0]
             for _ in range(min(int(rows), ranks - filled)):
-                found[0, filled, i] = square
-                found[1, filled, i], found[2, filled, i] = total / rows, weight / rows
+                found[0, filled, i], found[1, filled, i] = groups[group, 3], groups[group, 1] / rows
+                found[2, filled, i] = groups[group, 2] / rows
                 filled += 1
-            if group < ranks:
-                square, rows = heap[group], groups[3 * group]
-                total, weight = groups[3 * group + 1], groups[3 * group + 2]
 
 
 @kernel
 def _gap(boxes: np.ndarray, node: int, query: np.ndarray, scale: np.ndarray) -> float:
-    """The squared distance to a node's box, rounded as a point's is, so that no tie is pruned."""
+    """The squared distance to a node's box, rounded as a point's is, so that no tie is pruned.
+
+    The sum over the first features is a lower bound too; with many, little is pruned anyway.
+    """
     square = 0.0
-    for feature in range(len(query)):
+    for feature in range(min(len(query), 16)):
         at = query[feature]
         inside = min(max(at, boxes[node, 0, feature]), boxes[node, 1, feature])
         square += ((inside - at) * scale[feature]) ** 2
@@ -174,12 +162,60 @@ def _gap(boxes: np.ndarray, node: int, query: np.ndarray, scale: np.ndarray) -> 
 
 
 @kernel
-def _replace_largest(heap: np.ndarray, size: int, value: float) -> None:
-    parent, child = 0, 1
-    while child < size:
-        child += heap[min(child + 1, size - 1)] > heap[child]
-        if heap[child] <= value:
+def _scan(
+    leaves: np.ndarray, leaf: int, query: np.ndarray, scale: np.ndarray, squares: np.ndarray
+) -> None:
+    for j in range(_LEAF):
+        squares[j] = 0.0
+    for feature in range(len(query)):
+        at, factor = query[feature], scale[feature]
+        for j in range(len(squares)):
+            squares[j] += ((leaves[leaf, feature, j] - at) * factor) ** 2
+
+
+@kernel
+def _tighten(squares: np.ndarray, points: np.ndarray, seen: int, ranks: int) -> tuple[int, float]:
+    """Bisect for a bound that still holds `ranks` candidates, and keep only those within it."""
+    low, high = np.inf, 0.0
+    for j in range(seen):
+        low, high = min(low, squares[j]), max(high, squares[j])
+    for _ in range(10):
+        middle, count = (low + high) / 2, 0
+        for j in range(seen):
+            count += squares[j] <= middle
+        low, high = (middle, high) if count < ranks else (low, middle)
+        if ranks <= count <= ranks + ranks // 8:
             break
-        heap[parent] = heap[child]
-        parent, child = child, 2 * child + 1
-    heap[parent] = value
+    kept = 0
+    for j in range(seen):
+        square = squares[np.uint64(kept)] = squares[j]
+        points[np.uint64(kept)] = points[j]
+        kept += square <= high
+    return kept, high
+
+
+@kernel
+def _pool(
+    squares: np.ndarray, points: np.ndarray, seen: int, sums: np.ndarray, groups: np.ndarray
+) -> None:
+    """Add each candidate's sums to the group 1 + the number of nearer ones; its square is last."""
+    for group in range(len(groups)):
+        groups[group, 0] = groups[group, 1] = groups[group, 2] = groups[group, 3] = 0.0
+    edge, edge_group, beyond = -1.0, 0, np.inf  # so that a crowd of ties is counted only once
+    for j in range(seen):
+        square, group = squares[j], 1
+        if square >= beyond:
+            continue
+        if square == edge:
+            group = edge_group
+        else:
+            for other in range(seen):
+                group += squares[other] < square
+        if group >= len(groups):
+            beyond = square
+            continue
+        if square > edge:
+            edge, edge_group = square, group
+        groups[group, 3] = square
+        for part in range(3):
+            groups[group, part] += sums[points[j], part]
