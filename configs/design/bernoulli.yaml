@@ -1,0 +1,3 @@
+# An independent coin for each unit
+_target_: simstudy.designs.simple.Bernoulli
+share: 0.5
