@@ -57,7 +57,8 @@ FUNCTIONS: dict[str, Any] = {
 CONSTANTS = {"pi": np.pi}
 
 _KEYWORDS = "|".join(sorted(set(keyword.kwlist) - {"and", "or", "not", "if", "True", "False"}))
-_TOKEN = re.compile(rf"""`[^`]+`|"[^"]*"|'[^']*'|\^|&&?|\|\|?|!(?!=)|\b(?:{_KEYWORDS})\b""")
+_NAME = rf"`[^`]+`|(?<![\w.])(?:[^\W\d]\w*\.[\w.]*|(?:{_KEYWORDS})\b)"  # R's names hold dots
+_TOKEN = re.compile(rf"""{_NAME}|"[^"]*"|'[^']*'|\^|&&?|\|\|?|!(?!=)""")
 _OPERATORS = {"^": "**", "&": " and ", "|": " or ", "!": " not "}
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv)
 _COMPARISONS = (ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE)
@@ -136,7 +137,7 @@ def syntax(text: str) -> ast.expr:
     except (RecursionError, MemoryError):
         raise _too_long(text) from None
     for node in ast.walk(tree):
-        for field in ("id", "attr", "arg"):
+        for field in ("id", "arg"):
             if getattr(node, field, None) in quoted:
                 setattr(node, field, quoted[getattr(node, field)])
     return tree.body
@@ -151,14 +152,6 @@ def compiled(tree: ast.expr, text: str) -> Expression:
     except RecursionError:
         raise _too_long(text) from None
     return Expression(text, tree, tuple(translator.names), code)
-
-
-def dotted_name(node: ast.expr) -> str | None:
-    """The name that a node spells; R's names hold dots."""
-    if isinstance(node, ast.Attribute):
-        head = dotted_name(node.value)
-        return head and f"{head}.{node.attr}"
-    return node.id if isinstance(node, ast.Name) else None
 
 
 def _too_long(text: str) -> UsageError:
@@ -182,7 +175,7 @@ class _Translator:
                 return ast.Constant(value)
             case ast.Constant(value=int() | float() as value):
                 return ast.Constant(float(value))
-            case ast.Name() | ast.Attribute() if name := dotted_name(node):
+            case ast.Name(id=name):
                 return ast.Name(f"v{self.names.setdefault(name, len(self.names))}", ast.Load())
             case ast.List(elts=[_, *_] as items):
                 return _call("stack", *map(self.code, items))

@@ -9,7 +9,7 @@ import ast
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from simstudy.core.expressions import Expression, dotted_name
+from simstudy.core.expressions import Expression
 from simstudy.dgps.equations.system import System
 from simstudy.dgps.equations.variables import Computed, Drawn
 
@@ -99,8 +99,8 @@ def _degree(expression: Expression, degrees: Mapping[str, int]) -> int:
                 inner = [found[argument] for argument in arguments]
                 chooses = function in ("ifelse", "where") and not inner[0]
                 found[node] = max(inner) if chooses or function in ("I", "sum") else 2 * any(inner)
-            case ast.Name() | ast.Attribute():
-                found[node] = degrees.get(dotted_name(node) or "", 0)
+            case ast.Name(id=name):
+                found[node] = degrees.get(name, 0)
             case ast.BinOp(op=ast.Mult() | ast.MatMult()):
                 found[node] = min(2, sum(inner))
             case ast.BinOp(op=ast.Div()) if not found[node.right]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy.core.errors import UsageError, check_choice
-from simstudy.core.expressions import CONSTANTS, dotted_name, syntax
+from simstudy.core.expressions import CONSTANTS, syntax
 from simstudy.core.roles import Roles
 from simstudy.designs.assignment import check_design
 from simstudy.dgps.equations.plasmode import checked, source_columns
@@ -79,10 +79,9 @@ def lost(name: str) -> str:
 def names_in(equations: Iterable[Any]) -> set[str]:
     """The variables and parameters that these equations read."""
     trees = [syntax(text) for text in equations if isinstance(text, str)]
-    nodes = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.expr)]
-    parts = {node.func for node in nodes if isinstance(node, ast.Call)}
-    parts |= {node.value for node in nodes if isinstance(node, ast.Attribute)}
-    return {name for node in nodes if node not in parts and (name := dotted_name(node))}
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    called = {node.func for node in nodes if isinstance(node, ast.Call)}
+    return {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
 
 
 def _design_and_equations(law: "Equations") -> tuple[Any, dict[str, Any]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from simstudy.core.columns import is_text
 from simstudy.core.errors import UsageError, unknown
-from simstudy.core.expressions import Expression, dotted_name
+from simstudy.core.expressions import Expression
 from simstudy.core.streams import generator, make_key
 from simstudy.dgps.equations.reading import read_equation
 from simstudy.dgps.equations.variables import Column, Computed, Drawn, Variable, World
@@ -119,8 +119,7 @@ class System:
         for node in ast.walk(expression.tree):
             # A mistyped category would be false in every row.
             match node:
-                case ast.Compare(left=left, comparators=[ast.Constant(value=str() as level)]):
-                    name = dotted_name(left) or ""
+                case ast.Compare(ast.Name(name), comparators=[ast.Constant(str() as level)]):
                     levels = self._levels(name, earlier.get(name))
                     if levels is not None and level not in levels:
                         problem = unknown(f"category of '{name}'", level, sorted(set(levels)))
