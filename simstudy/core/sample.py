@@ -173,6 +173,10 @@ class Sample(Mapping[str, np.ndarray]):
 
     def assign(self, columns: Mapping[str, Any]) -> "Sample":
         """The sample with columns replaced or added; a number fills a column. Roles stay."""
+        # 1 and 1.0 are one cache key, so they must make one sample.
+        columns = {
+            k: v if isinstance(v, np.ndarray | str) else float(v) for k, v in columns.items()
+        }
         key = tuple(
             [
                 (name, array_key(v) if isinstance(v, np.ndarray) else v)

@@ -16,6 +16,8 @@ def make_key(*parts: object) -> bytes:
 
 def array_key(values: np.ndarray) -> bytes:
     """A key for an array's type, shape and contents."""
+    if values.dtype.kind in "OT":  # these hold addresses
+        return make_key(values.shape, values.tolist())
     contents = blake2b(np.ascontiguousarray(values).view(np.uint8).data, digest_size=16)
     return make_key(values.dtype.str, values.shape, contents.digest())
 
@@ -39,6 +41,11 @@ class _HashedSeed(ISpawnableSeedSequence):
 def generator(key: bytes) -> Generator:
     """A fresh generator. Different keys, however alike, give unrelated streams."""
     return Generator(PCG64DXSM(_HashedSeed(key)))  # type: ignore[arg-type]
+
+
+def drop_spare_normal() -> None:
+    """`np.random.normal` draws in pairs; forget the unused one, as `swap_global` does."""
+    set_bit_generator(get_bit_generator())
 
 
 def swap_global(source: BitGenerator) -> BitGenerator:

@@ -10,7 +10,7 @@ from simstudy.core.errors import NotEstimable, UsageError
 from simstudy.core.identity import describe
 from simstudy.core.protocols import Learner, Model, Task
 from simstudy.core.sample import Sample
-from simstudy.core.streams import swap_global
+from simstudy.core.streams import drop_spare_normal, swap_global
 from simstudy.learners.folds import Folds
 from simstudy.learners.scikit import ScikitLearn
 
@@ -41,6 +41,7 @@ def fit(learner: Any, data: Sample, response: str, features: Sequence[str]) -> F
         finally:
             swap_global(outer)
 
+    drop_spare_normal()  # whether or not this caller is the one that trains
     return data.shared((identity, task), train)
 
 

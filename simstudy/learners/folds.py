@@ -1,6 +1,7 @@
 """The one fold maker. Folds belong to the sample, so every learner sees the same ones."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -22,8 +23,9 @@ class Folds:
     column: str | None = None
 
     def __post_init__(self) -> None:
-        if self.k < 2:
-            raise UsageError(f"Cross-fitting needs at least 2 folds, not {self.k}.")
+        if not isinstance(self.k, Real) or self.k < 2 or self.k % 1:
+            raise UsageError(f"Cross-fitting needs a count of at least 2 folds, not {self.k!r}.")
+        object.__setattr__(self, "k", int(self.k))  # 5.0 must key the stream as 5 does
 
     def of(self, data: Sample) -> np.ndarray:
         """Each row's fold, from 0."""
