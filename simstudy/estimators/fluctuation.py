@@ -9,12 +9,12 @@ from simstudy.core.columns import refuse
 from simstudy.core.errors import NotEstimable
 from simstudy.core.links import expit, logit
 from simstudy.core.sample import Sample
+from simstudy.estimators.nuisances import SIGNS
 from simstudy.estimators.scores import density_ratios
 from simstudy.estimators.targets import arm_indicators, outcome_range
 from simstudy.learners.glm import solve
 
 FLUCTUATIONS = ("weighted", "per_arm", "single")
-_SIGNS = np.array([[-1.0], [1.0]])
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def target_outcome(
         epsilon = fluctuate(y, offset, own_ratios.T, weights)[:, None]
     else:
         clever = own_ratios[1] - own_ratios[0]
-        epsilon = _SIGNS * fluctuate(y, offset, clever[:, None], weights)
+        epsilon = SIGNS * fluctuate(y, offset, clever[:, None], weights)
     move = Fluctuation(kind, population, scale, epsilon)
     return move._moved(logits, ratios), move
 

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simstudy.core.columns import frozen
 from simstudy.core.errors import NotEstimable, UsageError
 from simstudy.core.sample import Sample
 from simstudy.estimators.shared_design import glm_predictions
-from simstudy.estimators.targets import arm_indicators
+from simstudy.estimators.targets import arm_indicators, with_complement
 from simstudy.learners.fitting import Fit, _identity, fit, predictions
 from simstudy.learners.folds import Folds, as_folds
 from simstudy.learners.glm import GLM
 
+SIGNS = np.array([[-1.0], [1.0]])
 _SMALLEST_PROBABILITY = 1e-15
 
 
@@ -49,7 +51,10 @@ class Propensity:
 
     def influence(self, sensitivity: np.ndarray) -> np.ndarray | float:
         """What fitting adds to the influence curve of mean(sensitivity * values)."""
-        return 0.0 if self.known else _through(self.trained().model, [self.data], [sensitivity])
+        if self.known:
+            return 0.0
+        model = self.trained().model
+        return model.influence_along(_direction(model, self.data, sensitivity))
 
     def bounded(
         self, bound: float | None, default: float = 0.0, rule: str = "clip"
@@ -60,11 +65,9 @@ class Propensity:
         return self.data.shared((self, bound, rule), lambda: self._bounded(bound, rule))
 
     def _bounded(self, bound: float, rule: str) -> "ArmProbabilities":
-        both = self.data.shared(self, lambda: np.array((1 - self.values, self.values)))
+        both = with_complement(self.values)
         held = np.count_nonzero(both < (bound or _SMALLEST_PROBABILITY))
-        if not held:
-            return ArmProbabilities(both, self, bound, rule)
-        if bound == 0:
+        if held and bound == 0:
             _check_positivity(self.values, self.data.treatment)
         elif held > 0.05 * len(self.values):
             warnings.warn(
@@ -72,7 +75,7 @@ class Propensity:
                 "and were bounded.",
                 stacklevel=2,
             )
-        return ArmProbabilities(arm_probabilities(self.values, bound, rule), self, bound, rule)
+        return ArmProbabilities(_held(both, bound, rule) if held else both, self, bound, rule)
 
 
 @dataclass(eq=False)
@@ -86,8 +89,10 @@ class ArmProbabilities:
 
     def log_slopes(self) -> np.ndarray:
         """The derivative of log(values) in the propensity; zero where the bound holds a value."""
-        g = self.propensity.values
-        return np.array([[-1.0], [1.0]]) * (self.values == (1 - g, g)) / self.values
+        slopes = SIGNS / self.values
+        if self.bound:
+            slopes *= self.values == with_complement(self.propensity.values)
+        return slopes
 
 
 @dataclass(eq=False)
@@ -122,12 +127,13 @@ class OutcomeRegression:
         data = self.data
         if getattr(self.trained(0).model, "known", False):
             return 0.0
-        arms = [set_arm(data, 0), set_arm(data, 1)]
+        models = [self.trained(arm).model for arm in (0, 1)]
+        directions = [_direction(models[a], set_arm(data, a), sensitivity[a]) for a in (0, 1)]
         if not self.by_arm:
-            return _through(self.trained(0).model, arms, list(sensitivity))
+            return models[0].influence_along(directions[0] + directions[1])
         curve = np.empty(data.n_rows)
         for arm in (0, 1):
-            own = _through(self.trained(arm).model, [arms[arm]], [sensitivity[arm]])
+            own = models[arm].influence_along(directions[arm])
             curve[data.treatment == arm] = own * (data.n_rows / len(own))
         return curve
 
@@ -174,7 +180,10 @@ def fit_outcome(
 
 def arm_probabilities(propensity: np.ndarray, bound: float = 0.0, rule: str = "clip") -> np.ndarray:
     """(2, rows): 1 - g and g, clipped to [bound, 1 - bound] or only floored at `bound`."""
-    both = np.array((1 - propensity, propensity))
+    return _held(with_complement(propensity), bound, rule)
+
+
+def _held(both: np.ndarray, bound: float, rule: str) -> np.ndarray:
     np.maximum(both, bound or _SMALLEST_PROBABILITY, out=both)
     return np.minimum(both, 1 - bound, out=both) if bound and rule == "clip" else both
 
@@ -205,13 +214,9 @@ def _has_influence(model: Any) -> bool:
     return getattr(model, "known", False) or hasattr(model, "influence_along")
 
 
-def _through(model: Any, samples: list[Sample], sensitivities: list[np.ndarray]) -> np.ndarray:
-    """The delta method through a GLM's coefficients, over its training rows."""
-    direction = sum(
-        (sensitivity * model.slope(rows)) @ model.design(rows)
-        for rows, sensitivity in zip(samples, sensitivities, strict=True)
-    )
-    return model.influence_along(direction / samples[0].n_rows)
+def _direction(model: Any, rows: Sample, sensitivity: np.ndarray) -> np.ndarray:
+    """The gradient of mean(sensitivity * predictions) in a GLM's coefficients."""
+    return (sensitivity * model.slope(rows)).dot(model.design(rows)) / len(sensitivity)
 
 
 def _features(data: Sample, by_arm: bool) -> tuple[str, ...]:
@@ -234,22 +239,21 @@ def _predicted(
 ) -> np.ndarray:
     """(arms, rows): the predictions with the treatment set to each of `arms`, or left as it is."""
     arm_indicators(data)
+    if type(learner) is GLM and (by_arm or folds is not None):
+        values = glm_predictions(learner, data, *task, folds, by_arm, arms)
+        if values is not None:
+            return frozen(values)
+    values = np.empty((len(arms), data.n_rows))
     try:
-        values = None
-        if type(learner) is GLM and (by_arm or folds is not None):
-            values = glm_predictions(learner, data, *task, folds, by_arm, arms)
-        if values is None:
-            values = np.empty((len(arms), data.n_rows))
-            for row, arm in enumerate(arms):
-                where = data.treatment == arm if by_arm else None
-                at = None if arm is None else {data.roles.treatment: float(arm)}
-                values[row] = predictions(learner, data, *task, folds=folds, where=where, at=at)
+        for row, arm in enumerate(arms):
+            where = data.treatment == arm if by_arm else None
+            at = None if arm is None else {data.roles.treatment: float(arm)}
+            values[row] = predictions(learner, data, *task, folds=folds, where=where, at=at)
     except NotEstimable as failure:
         raise NotEstimable(failure.reason, stage) from failure
     if not np.isfinite(values).all():
         raise NotEstimable(f"the {stage} learner's predictions are not all finite", stage)
-    values.setflags(write=False)
-    return values
+    return frozen(values)
 
 
 def _check_positivity(g: np.ndarray, treatment: np.ndarray) -> None:

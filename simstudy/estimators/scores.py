@@ -10,7 +10,7 @@ import numpy as np
 
 from simstudy.core.sample import Sample
 from simstudy.estimators.nuisances import ArmProbabilities, Nuisances, OutcomeRegression
-from simstudy.estimators.targets import ArmMeans, arm_indicators, in_population
+from simstudy.estimators.targets import ArmMeans, arm_indicators, arm_sizes, in_population
 
 
 def density_ratios(g: np.ndarray, population: str) -> np.ndarray:
@@ -24,7 +24,7 @@ def inverse_weights(data: Sample, g: np.ndarray, population: str = "all") -> np.
     if population == "all":
         weights = indicators / g
     else:
-        share = indicators[int(population == "treated")] @ data.weights / data.n_rows
+        share = arm_sizes(data)[population == "treated"] / data.n_rows
         weights = indicators * density_ratios(g, population) / share
     return weights if data.roles.weights is None else weights * data.weights
 
@@ -66,4 +66,4 @@ def through_propensity(
     log_ratio_slopes = (
         -slopes if population == "all" else slopes[int(population == "treated")] - slopes
     )
-    return probabilities.propensity.influence(c @ (terms * log_ratio_slopes))
+    return probabilities.propensity.influence(c.dot(terms * log_ratio_slopes))

@@ -5,6 +5,7 @@ arithmetic. This route takes the regular case only, and leaves the rest, with it
 failures, to `learners.fitting.predictions`.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from simstudy.core.errors import DataError, NotEstimable
 from simstudy.core.sample import Sample
+from simstudy.estimators.targets import arm_indicators
 from simstudy.learners.folds import Folds
 from simstudy.learners.glm import GLM, solve
 from simstudy.learners.glm.design import design_of
@@ -34,7 +36,9 @@ def glm_predictions(
     check_inputs(formula, response, data)
     y, treatment = data.numbers(response), data.roles.treatment
     fold = None if folds is None else folds.of(data)
-    groups = [(data.treatment == arm).nonzero()[0] for arm in arms] if by_arm else [None]
+    groups: list[Any] = [None]
+    if by_arm:
+        groups = [member.nonzero()[0] for member in arm_indicators(data) > 0]
     family, telling = _family(learner, y)
     try:
         design, columns = design_of(formula, data)
@@ -59,7 +63,8 @@ def glm_predictions(
                 index[position] += offset
     except (NotEstimable, DataError):
         return None
-    return FAMILIES[family].mean(index) if np.isfinite(index).all() else None
+    means = FAMILIES[family].mean(index)
+    return means if math.isfinite(np.vdot(index, means)) else None  # a quick check of both
 
 
 def _family(learner: GLM, y: np.ndarray) -> tuple[str, np.ndarray | None]:

@@ -97,19 +97,35 @@ def contrast(target: str, means: np.ndarray, data: Sample) -> tuple[float, np.nd
 
 def arm_indicators(data: Sample) -> np.ndarray:
     """(2, rows): 1 - A and A. Fails if the sample cannot compare the arms."""
+    return _arms(data)[0]
 
-    def checked() -> np.ndarray:
-        treatment, _ = data.treatment, data.outcome
-        indicators = np.array((1 - treatment, treatment))
-        control, treated = indicators.dot(data.weights).tolist()
+
+def arm_sizes(data: Sample) -> list[float]:
+    """Each arm's total weight, which without weights is its number of rows."""
+    return _arms(data)[1]
+
+
+def _arms(data: Sample) -> tuple[np.ndarray, list[float]]:
+    def checked() -> tuple[np.ndarray, list[float]]:
+        indicators = with_complement(data.treatment)
+        indicators.setflags(write=False)
+        control, treated = sizes = indicators.dot(data.weights).tolist()
+        low, high = outcome_range(data)
         if not (control and treated):
             raise NotEstimable(f"the {'treated' if control else 'control'} arm is empty", "data")
-        low, high = outcome_range(data)
         if low == high:
             raise NotEstimable("the outcome is constant", stage="data")
-        return indicators
+        return indicators, sizes
 
-    return data.shared("arm indicators", checked)
+    return data.shared("arms", checked)
+
+
+def with_complement(treated: np.ndarray) -> np.ndarray:
+    """(2, rows): one minus the values, and the values."""
+    both = np.empty((2, len(treated)))
+    np.subtract(1.0, treated, out=both[0])
+    both[1] = treated
+    return both
 
 
 def outcome_range(data: Sample) -> tuple[float, float]:
@@ -117,7 +133,9 @@ def outcome_range(data: Sample) -> tuple[float, float]:
 
     def extremes() -> tuple[float, float]:
         y = data.outcome if data.roles.weights is None else data.outcome[data.weights > 0]
-        return float(y.min()), float(y.max())
+        if not len(y):
+            raise NotEstimable("the sample has no rows", stage="data")
+        return y.item(y.argmin()), y.item(y.argmax())
 
     return data.shared("outcome range", extremes)
 
@@ -140,20 +158,18 @@ def within_arm_weights(data: Sample) -> np.ndarray:
     """(2, rows): the weights of each arm's rows, with mean 1 over all rows."""
 
     def rescaled() -> np.ndarray:
-        arms = arm_indicators(data)
-        return in_population(data, "all", arms * (data.n_rows / arms.dot(data.weights))[:, None])
+        arms, sizes = _arms(data)
+        return in_population(data, "all", arms * [[data.n_rows / size] for size in sizes])
 
     return data.shared("within-arm weights", rescaled)
 
 
 def check_units(data: Sample) -> None:
     """An arm's only unit has no residual, so its noise would be left out of the variance."""
-
-    def check() -> None:
-        for name, member in zip(("control", "treated"), arm_indicators(data), strict=True):
-            if data.roles.weights is not None:
-                member = member * data.weights
-            if np.count_nonzero(cluster_sums(member, data.clusters) > 0) < 2:
-                raise NotEstimable(f"the {name} arm has only one independent unit", stage="se")
-
-    data.shared("two units in each arm", check)
+    counts: Any = arm_sizes(data)
+    if data.roles.weights is not None or data.roles.cluster is not None:
+        members = arm_indicators(data) * data.weights
+        counts = [np.count_nonzero(cluster_sums(member, data.clusters)) for member in members]
+    if min(counts) < 2:
+        name = "control" if counts[0] < 2 else "treated"
+        raise NotEstimable(f"the {name} arm has only one independent unit", stage="se")
