@@ -114,7 +114,7 @@ def test_bounds_scale_with_a_known_range():
         (Manski(), {"Y": np.arange(8.0)}, UsageError, "need outcome_range"),
         (Manski([0, 5]), {"Y": np.arange(8.0)}, UsageError, r"must lie in \[0, 5\]"),
         (Manski(assumption="mts_mtr"), {"Y": 1 - CELLS[:, 1]}, NotEstimable, "contradicts"),
-        (BalkePearl(), {"Z": np.arange(8) // 2}, UsageError, "binary instrument"),
+        (BalkePearl(), {"Z": np.arange(8) // 2}, UsageError, "must be binary"),
         (BalkePearl(), {"Z": np.ones(8)}, NotEstimable, "two or more values"),
         (Lee(), {"Y": np.where(CELLS[:, 1], 1, np.nan)}, NotEstimable, "fewer than two"),
         (Lee("Z"), {"Y": np.full(8, np.nan)}, UsageError, "missing"),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from simstudy.core.errors import DataError, NotEstimable
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import Sample, as_sample
 from simstudy.estimators.bounds.interval import NORMAL, Bounds, bounds_result
-from simstudy.estimators.bounds.manski import extremes
+from simstudy.estimators.bounds.manski import known_range
 from simstudy.estimators.inference import standard_error
 from simstudy.estimators.options import check_options
 
@@ -35,24 +36,56 @@ _BALKE_PEARL = np.array(
 ).reshape(8, 2, 4)
 
 
+# For Y in [0, 1]: the least and greatest Y(0), then the same for Y(1), in the terms below.
+_EXTREMES = np.array([[0, 0, 1, 0], [0, 1, 1, 0], [0, 0, 0, 1], [1, 0, 0, 1]], dtype=float)
+# The indicators of (y, a), as combinations of the terms 1 - A, A, (1 - A) Y and A Y.
+_CELLS = np.array([[1, 0, -1, 0], [0, 1, 0, -1], [0, 0, 1, 0], [0, 0, 0, 1]], dtype=float)
+
+
+class _Levels:
+    """(levels, 4) `means` of the terms 1 - A, A, (1 - A) Y and A Y at each instrument level."""
+
+    def __init__(self, data: Sample, level: np.ndarray, limits: tuple[float, float]) -> None:
+        weights = data.weights
+        counts = np.bincount(level, None if data.roles.weights is None else weights > 0)
+        if len(counts) < 2 or counts.min() < 2:
+            raise NotEstimable("the instrument needs two or more values, each on two rows", "data")
+        # On the unit scale, which keeps a large mean from swamping the sums.
+        self.data, self.span = data, limits[1] - limits[0]
+        self.y, self.group = (
+            (data.outcome - limits[0]) / self.span,
+            2 * level + (data.treatment > 0),
+        )
+        sums = [np.bincount(self.group, w, 2 * len(counts)) for w in (weights, weights * self.y)]
+        totals = np.hstack([part.reshape(-1, 2) for part in sums])
+        self.mass = totals[:, :2].sum(axis=1, keepdims=True)
+        self.means = totals / self.mass
+        # Pearl's inequality: the levels' bounds on a mean potential outcome must share a value.
+        ends = self.means @ _EXTREMES.T
+        if (ends[:, 1::2].min(axis=0) < ends[:, ::2].max(axis=0) - 1e-12).any():
+            raise NotEstimable(
+                "the sample contradicts the instrument: its levels' bounds are disjoint"
+            )
+
+    def se(self, coefficients: np.ndarray) -> float:
+        """Of the sum of `coefficients` times `means`."""
+        data = self.data
+        scaled = coefficients * (self.span * data.n_rows / self.mass)
+        intercepts = scaled[:, :2] - (scaled * self.means).sum(axis=1, keepdims=True)
+        influence = scaled[:, 2:].take(self.group) * self.y
+        influence += intercepts.take(self.group)
+        influence *= data.weights
+        return standard_error(influence, data.clusters)
+
+
 class _Candidates:
-    """Lower bounds that are linear in the means of four `columns` at each instrument level.
+    """Lower bounds that are linear in the means; `coefficients` is (candidates, levels, 4)."""
 
-    `coefficients` is (candidates, levels, 4).
-    """
-
-    def __init__(
-        self, data: Sample, level: np.ndarray, columns: np.ndarray, coefficients: np.ndarray
-    ) -> None:
-        self.data, self.level, self.coefficients = data, level, coefficients
-        means = _level_means(data, level, columns)
-        self.values = np.tensordot(coefficients, means)
-        share = np.bincount(level, data.weights) / data.n_rows
-        self._scores = (columns.T - means[level]) * (data.weights / share[level])[:, None]
-
-    def se(self, candidate: int) -> float:
-        influence = np.einsum("ij,ij->i", self._scores, self.coefficients[candidate][self.level])
-        return standard_error(influence, self.data.clusters)
+    def __init__(self, levels: _Levels, coefficients: np.ndarray) -> None:
+        self.data = levels.data
+        self.values = levels.span * np.tensordot(coefficients, levels.means)
+        self.best = int(self.values.argmax())
+        self.se = cache(lambda candidate: levels.se(coefficients[candidate]))
 
     def limit(self, multiplier: float) -> float:
         """The best candidate less `multiplier` standard errors, or lower if others come close.
@@ -60,9 +93,8 @@ class _Candidates:
         The largest of several noisy values is biased upwards, so the candidates that might be the
         binding one share the error rate.
         """
-        best = int(self.values.argmax())
-        reach = math.sqrt(2 * math.log(self.data.n_rows)) * self.se(best)
-        close = np.flatnonzero(self.values >= self.values[best] - reach)
+        reach = math.sqrt(2 * math.log(self.data.n_rows)) * self.se(self.best)
+        close = np.flatnonzero(self.values >= self.values[self.best] - reach).tolist()
         ends = np.array([(self.values[candidate], self.se(candidate)) for candidate in close])
         # Candidates that differ only in an empty cell are one and the same.
         distinct = len(np.unique(np.round(ends / (reach or 1.0), 9), axis=0))
@@ -86,14 +118,18 @@ class InstrumentBounds:
 
     def __call__(self, data: Any, rng: Generator | None = None) -> Estimate:
         data = as_sample(data, rng)
-        level, columns = _levels(data, self.instrument), extremes(data, self.outcome_range)
-        _check_instrument(data, level, columns)
-        count = level.max() + 1
+        limits, level = known_range(data, self.outcome_range), data.codes(self.instrument)
+        if (count := level.max() + 1) > MAX_LEVELS:
+            raise DataError(
+                f"The instrument '{self.instrument}' has {count:,} values; the limit is "
+                f"{MAX_LEVELS}. Group them first."
+            )
         first, second = np.divmod(np.arange(count**2), count)
         pairs = np.zeros((count**2, count, 4))
         pairs[np.arange(count**2), first, 2], pairs[np.arange(count**2), second, 1] = 1, -1
         # Negating the outcome swaps its least and greatest values, and the two ends.
-        return _report(data, level, columns, -columns[[1, 0, 3, 2]], pairs, self.level)
+        ends = pairs @ _EXTREMES, pairs @ -_EXTREMES[[1, 0, 3, 2]]
+        return _report(_Levels(data, level, limits), *ends, self.level)
 
 
 @dataclass(frozen=True)
@@ -108,55 +144,19 @@ class BalkePearl:
 
     def __call__(self, data: Any, rng: Generator | None = None) -> Estimate:
         data = as_sample(data, rng)
-        y = data.binary(data.roles.outcome)
-        level = _levels(data, self.instrument)
-        if level.max() > 1:
-            raise DataError(
-                f"Balke-Pearl bounds need a binary instrument, but '{self.instrument}' has "
-                f"{level.max() + 1} values. InstrumentBounds takes more."
-            )
-        _check_instrument(data, level, extremes(data, None))
-        cells = 1.0 * (2 * y + data.treatment == np.arange(4)[:, None])
-        return _report(data, level, cells, cells[[2, 3, 0, 1]], _BALKE_PEARL, self.level)
-
-
-def _report(
-    data: Sample,
-    level: np.ndarray,
-    columns: np.ndarray,
-    flipped: np.ndarray,
-    coefficients: np.ndarray,
-    confidence: float,
-) -> Estimate:
-    """The upper bound is minus the lower bound of the `flipped` columns, those of minus Y."""
-    lower, upper = (_Candidates(data, level, part, coefficients) for part in (columns, flipped))
-    errors = [end.se(int(end.values.argmax())) for end in (lower, upper)]
-    bounds = Bounds(lower.values.max(), -upper.values.max(), *errors)
-    multiplier = bounds.multiplier(confidence)
-    return bounds_result("ate", bounds, (lower.limit(multiplier), -upper.limit(multiplier)))
-
-
-def _levels(data: Sample, instrument: str) -> np.ndarray:
-    level = data.codes(instrument)
-    counts = np.bincount(level, data.weights > 0)
-    if len(counts) > MAX_LEVELS:
-        raise DataError(
-            f"The instrument '{instrument}' has {len(counts):,} values; the limit is {MAX_LEVELS}. "
-            "Group them first."
+        data.binary(data.roles.outcome)
+        levels = _Levels(
+            data, data.binary(self.instrument).astype(np.intp), known_range(data, None)
         )
-    if len(counts) < 2 or counts.min() < 2:
-        raise NotEstimable("the instrument needs two or more values, each on two rows", "data")
-    return level
+        return _report(
+            levels, _BALKE_PEARL @ _CELLS, _BALKE_PEARL @ _CELLS[[2, 3, 0, 1]], self.level
+        )
 
 
-def _level_means(data: Sample, level: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    totals = np.array([np.bincount(level, data.weights * column) for column in columns])
-    return (totals / np.bincount(level, data.weights)).T
-
-
-def _check_instrument(data: Sample, level: np.ndarray, extreme: np.ndarray) -> None:
-    """Pearl's inequality: the levels' bounds on a mean potential outcome must share a value."""
-    means = _level_means(data, level, extreme)
-    overlap = means[:, 1::2].min(axis=0) - means[:, ::2].max(axis=0)
-    if overlap.min() < -1e-12 * np.abs(means).max():
-        raise NotEstimable("the sample contradicts the instrument: its levels' bounds are disjoint")
+def _report(levels: _Levels, below: np.ndarray, above: np.ndarray, level: float) -> Estimate:
+    """`below` has the candidates for the lower bound, and `above` for minus the upper bound."""
+    lower, upper = _Candidates(levels, below), _Candidates(levels, above)
+    errors = lower.se(lower.best), upper.se(upper.best)
+    bounds = Bounds(lower.values.max(), -upper.values.max(), *errors)
+    multiplier = bounds.multiplier(level)
+    return bounds_result("ate", bounds, (lower.limit(multiplier), -upper.limit(multiplier)))

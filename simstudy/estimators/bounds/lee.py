@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from simstudy.core.errors import NotEstimable
 from simstudy.core.estimate import Estimate
-from simstudy.core.sample import as_sample
+from simstudy.core.sample import Sample, as_sample
 from simstudy.estimators.bounds.interval import Bounds, bounds_result, imbens_manski
 from simstudy.estimators.inference import standard_error
 from simstudy.estimators.missing import fill_unseen
@@ -38,48 +38,55 @@ class Lee:
         data = as_sample(data, rng)
         response = self.response or data.roles.outcome
         treated = data.binary(self.assignment or data.roles.treatment)
-        if self.selection is None:
-            selected = (data[response] == data[response]) & np.not_equal(data[response], None)  # type: ignore[call-overload]
-        else:
-            selected = data.binary(self.selection) == 1
+        selected = (
+            _is_seen(data[response]) if self.selection is None else data.binary(self.selection) == 1
+        )
         y = fill_unseen(data, [response], selected).numbers(response)
-        arms = np.array([1 - treated, treated]) * data.weights
-        if np.count_nonzero(arms * selected, axis=1).min() < 2:
-            raise NotEstimable("an arm has fewer than two selected rows", stage="data")
-        arms /= arms.mean(axis=1, keepdims=True)
-        rates = arms @ selected / len(y)
-        swapped = rates[1] < rates[0]
+        arms = [_Arm(data, (treated == arm), selected) for arm in (0, 1)]
+        swapped = arms[1].rate < arms[0].rate
         kept, trimmed = arms[::-1] if swapped else arms
 
-        def lower_end(y: np.ndarray) -> tuple[float, float]:
-            value, influence = _lower_bound(y, selected, kept, trimmed)
-            return value, standard_error(influence, data.clusters, centred=False)
+        baseline = kept.shares @ y[kept.rows] / kept.rate
+        count = len(kept.rows)
+        residuals = (y[kept.rows] - baseline) * math.sqrt(count / (count - 1))
+        outcomes = y[trimmed.rows]
+        order = np.argsort(outcomes)
 
-        (lower, se_lower), (minus_upper, se_upper) = lower_end(y), lower_end(-y)
-        bounds = Bounds(lower, -minus_upper, se_lower, se_upper)
+        def end(sign: int) -> tuple[float, float]:
+            """Keep the lowest outcomes, or the highest. Trimming is by mass, so ties do no harm."""
+            mass = np.cumsum(trimmed.shares[order[::sign]])
+            last = min(int(np.searchsorted(mass, kept.rate * (1 - 1e-11))), len(mass) - 1)
+            cut = outcomes[order[::sign][last]]
+            beyond = sign * np.minimum(sign * (outcomes - cut), 0)
+            shift = trimmed.shares @ beyond / kept.rate
+            influence = (kept.weights - trimmed.weights) * shift
+            influence[trimmed.rows] += trimmed.shares * beyond / kept.rate
+            influence[kept.rows] -= kept.shares * (shift + residuals) / kept.rate
+            se = len(y) * standard_error(influence, data.clusters, centred=False)
+            return cut + shift - baseline, se
+
+        (lower, se_lower), (upper, se_upper) = end(1), end(-1)
+        bounds = Bounds(lower, upper, se_lower, se_upper)
         bounds = bounds.negated() if swapped else bounds
         result = bounds_result(self.target, bounds, imbens_manski(bounds, self.level))
-        result.extras = {**(result.extras or {}), "trimmed_share": 1 - rates.min() / rates.max()}
+        result.extras = {**(result.extras or {}), "trimmed_share": 1 - kept.rate / trimmed.rate}
         return result
 
 
-def _lower_bound(
-    y: np.ndarray, selected: np.ndarray, kept: np.ndarray, trimmed: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """The mean of the `trimmed` arm's lowest outcomes, less the `kept` arm's; and its influence.
+class _Arm:
+    """`weights` sum to 1 over the arm. Its selected `rows` have the `shares` that sum to `rate`."""
 
-    Each arm is a vector of row weights with mean 1. Trimming is by mass, so ties do no harm.
-    """
-    n = len(y)
-    rate = kept @ selected / n
-    rows = np.flatnonzero(selected & (trimmed > 0))
-    rows = rows[np.argsort(y[rows])]
-    mass = np.cumsum(trimmed[rows]) / n
-    cut = y[rows[min(np.searchsorted(mass, rate * (1 - 1e-11)), len(rows) - 1)]]
-    shortfall = selected * np.minimum(y - cut, 0)
-    below = trimmed @ shortfall / (n * rate)
-    baseline = kept @ (selected * y) / (n * rate)
-    count = np.count_nonzero(kept * selected)
-    residual = selected * (y - baseline) * math.sqrt(count / (count - 1))
-    influence = trimmed * (shortfall - rate * below) - kept * (below * (selected - rate) + residual)
-    return cut + below - baseline, influence / rate
+    def __init__(self, data: Sample, member: np.ndarray, selected: np.ndarray) -> None:
+        self.rows = np.flatnonzero(member & selected & (data.weights > 0))
+        if len(self.rows) < 2:
+            raise NotEstimable("an arm has fewer than two selected rows", stage="data")
+        self.weights = member * data.weights
+        self.weights /= self.weights.sum()
+        self.shares = self.weights[self.rows]
+        self.rate = float(self.shares.sum())
+
+
+def _is_seen(values: np.ndarray) -> np.ndarray:
+    if values.dtype == object:
+        return np.array([value is not None and value == value for value in values])
+    return values == values

@@ -37,10 +37,10 @@ class Manski:
 
     def __call__(self, data: Any, rng: Generator | None = None) -> Estimate:
         data = as_sample(data, rng)
-        control_low, control_high, treated_low, treated_high = extremes(data, self.outcome_range)
-        worst = treated_low - control_high
+        low, high = known_range(data, self.outcome_range)
+        worst = np.where(data.treatment == 1, data.outcome - high, low - data.outcome)
         lower = data.weights @ worst / data.n_rows
-        upper = data.weights @ (treated_high - control_low) / data.n_rows
+        upper = lower + (high - low)
         se = standard_error(data.weights * (worst - lower), data.clusters)
         bounds = Bounds(lower, upper, se, se)
         if "mtr" in self.assumption:
@@ -53,15 +53,13 @@ class Manski:
         return bounds_result("ate", bounds, imbens_manski(bounds, self.level))
 
 
-def extremes(data: Sample, outcome_range: Sequence[float] | None) -> np.ndarray:
-    """(4, rows): the least and greatest that each row's Y(0) can be, then the same for Y(1)."""
-    arms, y = arm_indicators(data), data.outcome
-    if outcome_range is None:
-        if ((y != 0) & (y != 1)).any():
-            raise UsageError(
-                f"'{data.roles.outcome}' is not binary, so bounds need outcome_range=[low, high]: "
-                "the values that it can take, which the sample's own range does not give."
-            )
-        outcome_range = (0.0, 1.0)
-    Scale.of(data, outcome_range)  # refuses an outcome outside the range
-    return np.array([np.where(arm == 1, y, end) for arm in arms for end in outcome_range])
+def known_range(data: Sample, outcome_range: Sequence[float] | None) -> tuple[float, float]:
+    """The least and greatest outcome possible, checked against the sample."""
+    arm_indicators(data)
+    if outcome_range is None and ((data.outcome != 0) & (data.outcome != 1)).any():
+        raise UsageError(
+            f"'{data.roles.outcome}' is not binary, so bounds need outcome_range=[low, high]: "
+            "the values that it can take, which the sample's own range does not give."
+        )
+    scale = Scale.of(data, outcome_range or (0.0, 1.0))
+    return scale.low, scale.low + scale.span

@@ -19,12 +19,13 @@ def sandwich_influence(
     """On the unit scale, taking the order of the covariates and the chosen step as given."""
     weights = outcome.data.weights
     arms = arm_indicators(outcome.data) * weights
-    curve = weights * (chosen.means[1] - chosen.means[0] - chosen.estimate)
-    by_logits = weights * SIGNS * chosen.means * (1 - chosen.means)
+    means = chosen.means
+    curve = weights * (means[1] - means[0] - chosen.estimate)
+    by_logits = weights * SIGNS * means * (1 - means)
     link: Candidate | None = chosen
     while link is not None:
-        model, slopes = link.model, link.means * (1 - link.means)
-        pull = arms * model.clever * slopes
+        model, means = link.model, link.means
+        pull = arms * model.clever * means * (1 - means)
         by_score = np.vdot(by_logits, model.clever) / np.vdot(pull, model.clever)
         curve += by_score * weights * model.observed * link.residuals
         by_logits = by_logits - by_score * pull

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simstudy.core.compiled import kernel
 from simstudy.core.errors import NotEstimable
 from simstudy.core.links import expit
 from simstudy.estimators.fluctuation import fluctuate
@@ -52,12 +53,15 @@ class Candidate:
     model: Model
     epsilon: float
     logits: np.ndarray
-    means: np.ndarray
     residuals: np.ndarray
     influence: np.ndarray
     estimate: float
     loss: float
     score: float
+
+    @property
+    def means(self) -> np.ndarray:
+        return expit(self.logits)
 
 
 class Search:
@@ -77,7 +81,7 @@ class Search:
         size = len(rows.y)
         self._own = np.arange(size) + size * rows.treatment.astype(np.intp)
         self._weights = None if rows.weights is None else rows.weights[:trained]
-        self._mass = trained if self._weights is None else self._weights.sum()
+        self._mass = np.ones(size) if rows.weights is None else np.array(rows.weights)
 
     def steps(self, order: Sequence[int] | str | None) -> Iterator[Candidate]:
         """The fit with no covariate, then one for each that enters, greedily or in `order`."""
@@ -120,31 +124,46 @@ class Search:
             raise NotEstimable(failure.reason, stage="propensity") from failure
         propensity = expit(solution.coefficients @ columns)
         clever = SIGNS / arm_probabilities(propensity, self.bound)
-        return Model(members, solution, propensity, clever, self.observed(clever))
+        return Model(members, solution, propensity, clever, clever.take(self._own))
 
     def candidate(self, base: Candidate | None, model: Model) -> Candidate:
-        y, weights, trained = self.rows.y, self.rows.weights, self.trained
+        y, trained = self.rows.y, self.trained
         logits = self.logits if base is None else base.logits
         offset = logits.take(self._own[:trained])
         epsilon = fluctuate(y[:trained], offset, model.observed[:trained, None], self._weights)[0]
         logits = logits + epsilon * model.clever
-        means = expit(logits)
-        residuals, effects = y - self.observed(means), means[1] - means[0]
-        estimate = self._total(effects) / self._mass
-        influence = model.observed * residuals + (effects - estimate)
-        score = loss = self._total(residuals * residuals)
-        if weights is not None:
-            influence *= weights
-        if self.penalised:  # the curve's mean is zero on the rows that were targeted
-            score += influence[:trained] @ influence[:trained] / trained
+        odds, outputs = np.exp(np.minimum(logits, 700.0)), np.empty_like(logits)
+        estimate, loss, variance = _assess(odds, model.observed, y, self._mass, trained, outputs)
+        score = loss + variance if self.penalised else loss
         return Candidate(
-            base, model, epsilon, logits, means, residuals, influence, estimate, loss, score
+            base, model, epsilon, logits, outputs[0], outputs[1], estimate, loss, score
         )
 
-    def observed(self, by_arm: np.ndarray) -> np.ndarray:
-        """Each row's value in the arm that it is in."""
-        return by_arm.take(self._own)
 
-    def _total(self, values: np.ndarray) -> float:
-        values = values[: self.trained]
-        return values.sum() if self._weights is None else self._weights @ values
+@kernel(reorder=True)
+def _assess(
+    odds: np.ndarray,
+    clever: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    trained: int,
+    outputs: np.ndarray,
+) -> tuple[float, float, float]:
+    """Fill in each row's residual and efficient influence. Over the trained rows, give the plug-in
+    estimate, the residual sum of squares, and the variance of the curve, whose mean is zero."""
+    residuals, influence = outputs[0], outputs[1]
+    for i in range(len(y)):
+        control, treated = odds[0, i] / (1 + odds[0, i]), odds[1, i] / (1 + odds[1, i])
+        residuals[i] = y[i] - (treated if clever[i] > 0 else control)
+        influence[i] = treated - control
+    mass = total = loss = square = 0.0
+    for i in range(trained):
+        mass += weights[i]
+        total += weights[i] * influence[i]
+        loss += weights[i] * residuals[i] * residuals[i]
+    estimate = total / mass
+    for i in range(len(y)):
+        influence[i] = weights[i] * (clever[i] * residuals[i] + influence[i] - estimate)
+    for i in range(trained):
+        square += influence[i] * influence[i]
+    return estimate, loss, square / trained
