@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from simstudy.core.sample import as_sample
-from simstudy.estimators.nuisances import fit_outcome, fit_propensity, has_sandwich
+from simstudy.estimators.nuisances import USUAL_BOUND, fit_outcome, fit_propensity, has_sandwich
 from simstudy.estimators.options import check_options
 from simstudy.estimators.scores import aipw_means, inverse_weights, through_propensity
 from simstudy.estimators.targets import ArmMeans, population_weights, report
@@ -42,7 +42,7 @@ class AIPW:
     def __call__(self, data: Any, rng: Generator | None = None) -> Any:
         data = as_sample(data, rng)
         propensity = fit_propensity(self.propensity, data, self.folds)
-        g = propensity.bounded(self.propensity_bound, 0.025, self.bound_rule)
+        g = propensity.bounded(self.propensity_bound, USUAL_BOUND, self.bound_rule)
         q = fit_outcome(self.outcome, data, self.folds, self.by_arm)
         sandwich = self.se == "sandwich" and has_sandwich(self.se, q, propensity)
 

@@ -13,8 +13,7 @@ from simstudy.core.errors import NotEstimable, UsageError
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import Sample, as_sample
 from simstudy.estimators.nuisances import fit_outcome
-from simstudy.estimators.options import check_options
-from simstudy.estimators.tmle import _limits
+from simstudy.estimators.options import check_options, check_range
 from simstudy.learners.glm import GLM
 
 _POINTS = 4096
@@ -37,7 +36,7 @@ class GaussianGComputation:
     def __post_init__(self) -> None:
         check_options(self)
         if self.support is not None:
-            object.__setattr__(self, "support", _limits(self.support))
+            object.__setattr__(self, "support", check_range("support", self.support))
 
     def __call__(self, data: Any, rng: Generator | None = None) -> Estimate:
         data = as_sample(data, rng)

@@ -14,10 +14,11 @@ from simstudy.core.errors import NotEstimable, UsageError
 from simstudy.core.sample import Sample
 from simstudy.estimators.shared_design import glm_predictions
 from simstudy.estimators.targets import arm_indicators, with_complement
-from simstudy.learners.fitting import Fit, _identity, fit, predictions
+from simstudy.learners.fitting import Fit, fit, identity, predictions
 from simstudy.learners.folds import Folds, as_folds
 from simstudy.learners.glm import GLM
 
+USUAL_BOUND = 0.025
 SIGNS = np.array([[-1.0], [1.0]])
 _SMALLEST_PROBABILITY = 1e-15
 
@@ -66,16 +67,19 @@ class Propensity:
 
     def _bounded(self, bound: float, rule: str) -> "ArmProbabilities":
         both = with_complement(self.values)
-        held = np.count_nonzero(both < (bound or _SMALLEST_PROBABILITY))
-        if held and bound == 0:
+        edge = bound or USUAL_BOUND
+        outside = np.count_nonzero(both < edge)
+        if not outside:
+            return ArmProbabilities(both, self, bound, rule)
+        if not bound and both.min() < _SMALLEST_PROBABILITY:
             _check_positivity(self.values, self.data.treatment)
-        elif held > 0.05 * len(self.values):
+        if outside > 0.05 * len(self.values):
             warnings.warn(
-                f"Poor overlap: over 5% of propensities lie outside [{bound:g}, {1 - bound:g}] "
-                "and were bounded.",
+                f"Poor overlap: over 5% of propensities lie outside [{edge:g}, {1 - edge:g}]"
+                + (" and were bounded." if bound else ", so the interval may be too short."),
                 stacklevel=2,
             )
-        return ArmProbabilities(_held(both, bound, rule) if held else both, self, bound, rule)
+        return ArmProbabilities(_held(both, bound, rule), self, bound, rule)
 
 
 @dataclass(eq=False)
@@ -155,7 +159,7 @@ def fit_propensity(learner: Any, data: Sample, folds: Any = None) -> Propensity:
         values = _predicted("propensity", learner, data, task, split, False, (None,))[0]
         return Propensity(learner, data, split, values)
 
-    return data.shared(("propensity", _identity(learner)[1], split), fitted)
+    return data.shared(("propensity", identity(learner)[1], split), fitted)
 
 
 def fit_outcome(
@@ -175,7 +179,7 @@ def fit_outcome(
         both = _predicted("outcome", learner, data, task, split, separate, (0, 1))
         return OutcomeRegression(learner, data, split, separate, both)
 
-    return data.shared(("outcome", _identity(learner)[1], split, separate), fitted)
+    return data.shared(("outcome", identity(learner)[1], split, separate), fitted)
 
 
 def arm_probabilities(propensity: np.ndarray, bound: float = 0.0, rule: str = "clip") -> np.ndarray:

@@ -1,5 +1,6 @@
 """Checks of the options that treatment-effect estimators have in common."""
 
+import math
 from typing import Any
 
 from simstudy.core.errors import UsageError, check_choice
@@ -22,6 +23,8 @@ def check_options(estimator: Any, several_folds: bool = False) -> None:
         check_folds(options["folds"])
     if options.get("propensity_bound") is not None:
         check_bound("propensity_bound", options["propensity_bound"])
+    if options.get("outcome_range") is not None:
+        options["outcome_range"] = check_range("outcome_range", options["outcome_range"])
     level = options.get("level", 0.95)
     if not (isinstance(level, float) and 0 < level < 1):
         raise UsageError(f"level must lie strictly between 0 and 1, not {level!r}.")
@@ -47,6 +50,16 @@ def as_propensity(given: Any) -> Any:
 def check_bound(name: str, value: Any) -> None:
     if not (isinstance(value, int | float) and 0 <= value < 0.5):
         raise UsageError(f"{name} must be at least 0 and below 0.5, not {value!r}.")
+
+
+def check_range(name: str, given: Any) -> tuple[float, float]:
+    try:
+        low, high = map(float, given)
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not -math.inf < low < high < math.inf:
+        raise UsageError(f"{name} must be [low, high] with low < high, not {given!r}.")
+    return low, high
 
 
 def check_count(name: str, value: Any, least: int, most: int) -> None:

@@ -9,7 +9,7 @@ from simstudy.core.errors import UsageError, check_choice
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import as_sample
 from simstudy.estimators.bootstrap import own_details
-from simstudy.estimators.nuisances import arm_probabilities, fit_propensity
+from simstudy.estimators.nuisances import USUAL_BOUND, arm_probabilities, fit_propensity
 from simstudy.estimators.options import as_propensity, check_bound, check_count
 from simstudy.estimators.scores import inverse_weights
 from simstudy.estimators.targets import POPULATIONS, arm_indicators, within_arm_weights
@@ -52,10 +52,10 @@ def overlap(
         if propensity is not None or folds is not None:
             raise UsageError("A result brings its own propensity; to fit another, give the data.")
         used = _probabilities(source)
-        fitted, usual, target = used.propensity, used.bound or 0.025, target or source.target
+        fitted, usual, target = used.propensity, used.bound or USUAL_BOUND, target or source.target
     else:
         learner = GLM() if propensity is None else as_propensity(propensity)
-        fitted, usual = fit_propensity(learner, as_sample(source), folds), 0.025
+        fitted, usual = fit_propensity(learner, as_sample(source), folds), USUAL_BOUND
     bound, target = usual if bound is None else bound, target or "ate"
     check_bound("bound", bound)
     check_choice("target", target, POPULATIONS)

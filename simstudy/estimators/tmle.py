@@ -1,6 +1,5 @@
 """Targeted maximum likelihood estimation."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -11,7 +10,7 @@ from numpy.random import Generator
 from simstudy.core.errors import UsageError, check_choice
 from simstudy.core.sample import as_sample
 from simstudy.estimators.fluctuation import FLUCTUATIONS, Scale, target_outcome
-from simstudy.estimators.nuisances import Nuisances, fit_outcome, fit_propensity
+from simstudy.estimators.nuisances import USUAL_BOUND, Nuisances, fit_outcome, fit_propensity
 from simstudy.estimators.options import check_bound, check_options
 from simstudy.estimators.scores import aipw_scores, score_influence
 from simstudy.estimators.targets import ArmMeans, population_weights, report
@@ -46,8 +45,6 @@ class TMLE:
         check_options(self)
         check_choice("fluctuation", self.fluctuation, FLUCTUATIONS)
         check_bound("outcome_bound", self.outcome_bound)
-        if self.outcome_range is not None:
-            object.__setattr__(self, "outcome_range", _limits(self.outcome_range))
         untargeted = [name for name in self.targets if name not in ("ate", "att", "atc")]
         if self.fluctuation == "single" and untargeted:
             raise UsageError(
@@ -58,7 +55,7 @@ class TMLE:
     def __call__(self, data: Any, rng: Generator | None = None) -> Any:
         data = as_sample(data, rng)
         propensity = fit_propensity(self.propensity, data, self.folds)
-        g = propensity.bounded(self.propensity_bound, 0.025, self.bound_rule)
+        g = propensity.bounded(self.propensity_bound, USUAL_BOUND, self.bound_rule)
         q = fit_outcome(self.outcome, data, self.folds, self.by_arm)
         scale = Scale.of(data, self.outcome_range, self.outcome_bound)
 
@@ -75,13 +72,3 @@ class TMLE:
             return ArmMeans(means, influence, Nuisances(q, g, move))
 
         return report(self, means_in, data)
-
-
-def _limits(given: Any) -> tuple[float, float]:
-    try:
-        low, high = map(float, given)
-    except (TypeError, ValueError):
-        low = high = math.nan
-    if not -math.inf < low < high < math.inf:
-        raise UsageError(f"outcome_range must be [low, high] with low < high, not {given!r}.")
-    return low, high

@@ -181,6 +181,15 @@ def test_only_a_fitted_propensity_is_bounded_by_default():
     assert supplied.details.probabilities.values.min() == 0.025
 
 
+def test_unbounded_weights_warn_of_poor_overlap_and_fail_at_probability_zero():
+    columns = draw(overlap="poor")
+    with pytest.warns(UserWarning, match="interval may be too short"):
+        IPW()(columns)
+    impossible = Sample(columns | {"g": 1 - columns["A"]})
+    with pytest.raises(NotEstimable, match="own treatment has probability 0"):
+        IPW(Supplied("g"))(impossible)
+
+
 @pytest.mark.parametrize("kind", [GComputation, IPW])
 def test_a_flexible_learner_gets_no_analytic_standard_error(kind):
     with pytest.warns(UserWarning, match="KNN has no valid analytic standard error"):
