@@ -68,7 +68,7 @@ class DML:
                 raise split.failure
         estimates = np.array([split.estimate for split in splits])
         median = float(np.median(estimates))
-        result = Estimate(splits[0].target, median, details=list(splits))
+        result = Estimate(splits[0].target, median, df=splits[0].df, details=list(splits))
         if self.se == "none":
             return result
         ses = np.array([split.se for split in splits])

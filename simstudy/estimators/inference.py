@@ -10,6 +10,8 @@ from simstudy.core.errors import NotEstimable, UsageError
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import Sample
 
+FEW_CLUSTERS = 30  # with fewer, the interval is Student's, since the normal one is too short
+
 
 def from_influence(
     target: str,
@@ -24,6 +26,8 @@ def from_influence(
     """The result whose error is about the mean of `influence`, weights being already inside it."""
     se = standard_error(influence, data.clusters, centred=centred)
     result = Estimate(target, float(estimate), se, influence=influence, **fields)
+    if result.df is None and data.clusters is not None and cluster_count(data) < FEW_CLUSTERS:
+        result.df = max(cluster_count(data) - 1, 1)
     result.lower, result.upper = result.interval(level)
     return result
 
@@ -40,6 +44,11 @@ def standard_error(
         return math.sqrt(sums.dot(sums)) / len(influence)
     deviations = sums - float(np.add.reduce(sums)) / count
     return math.sqrt(float(deviations.dot(deviations)) * count / (count - 1)) / len(influence)
+
+
+def cluster_count(data: Sample) -> int:
+    """The number of independent units that have weight."""
+    return int(np.count_nonzero(cluster_sums(data.weights, data.clusters)))
 
 
 def cluster_sums(values: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:

@@ -10,8 +10,8 @@ from numpy.random import Generator
 from simstudy.core.errors import NotEstimable, check_choice
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import Sample, as_sample
-from simstudy.estimators.inference import cluster_sums, standard_error
-from simstudy.estimators.nuisances import Nuisances, OutcomeRegression, fit_outcome
+from simstudy.estimators.inference import cluster_count, standard_error
+from simstudy.estimators.nuisances import Nuisances, OutcomeRegression, fit_outcome, spare_rows
 from simstudy.estimators.options import check_options
 from simstudy.estimators.targets import check_units
 from simstudy.learners.glm import GLM
@@ -60,15 +60,9 @@ class Lin:
 
 
 def _degrees_of_freedom(data: Sample, q: OutcomeRegression) -> int:
-    sizes = [len(q.trained(arm).model.coefficients) for arm in (0, 1)]
-    counted = data.weights > 0
-    for arm, size in enumerate(sizes):
-        if np.count_nonzero(counted & (data.treatment == arm)) <= size:
-            raise NotEstimable("an arm has no more rows than coefficients", stage="se")
+    spare = sum(spare_rows(q.trained(arm).model) for arm in (0, 1))
     check_units(data)
-    if data.clusters is not None:
-        return int(np.count_nonzero(cluster_sums(data.weights, data.clusters))) - 1
-    return int(np.count_nonzero(counted)) - sum(sizes)
+    return spare if data.clusters is None else cluster_count(data) - 1
 
 
 def _residual_influence(q: OutcomeRegression, power: float) -> np.ndarray:

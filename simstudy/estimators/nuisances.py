@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simstudy.core.columns import frozen
-from simstudy.core.errors import NotEstimable, UsageError
+from simstudy.core.errors import DataError, NotEstimable, UsageError
 from simstudy.core.sample import Sample
 from simstudy.estimators.shared_design import glm_predictions
 from simstudy.estimators.targets import arm_indicators, with_complement
@@ -35,7 +36,7 @@ class Propensity:
     def trained(self, train: np.ndarray | None = None) -> Fit:
         """The fit on the rows in the mask `train`; by default on all."""
         rows = self.data if train is None else self.data.take(train)
-        return fit(self.learner, rows, rows.roles.treatment, rows.covariates)
+        return fit(self.learner, rows, rows.roles.treatment, _features(rows, self.folds))
 
     @property
     def known(self) -> bool:
@@ -115,7 +116,9 @@ class OutcomeRegression:
             member = self.data.treatment == arm
             train = member if train is None else train & member
         rows = self.data if train is None else self.data.take(train)
-        return fit(self.learner, rows, rows.roles.outcome, _features(rows, self.by_arm))
+        return fit(
+            self.learner, rows, rows.roles.outcome, _features(rows, self.folds, not self.by_arm)
+        )
 
     def predict(self, points: Sample, train: np.ndarray | None = None) -> np.ndarray:
         """(2, points): the predictions at any rows, from the fit on the rows in `train`."""
@@ -132,6 +135,8 @@ class OutcomeRegression:
         if getattr(self.trained(0).model, "known", False):
             return 0.0
         models = [self.trained(arm).model for arm in (0, 1)]
+        for model in models:
+            spare_rows(model)
         directions = [_direction(models[a], set_arm(data, a), sensitivity[a]) for a in (0, 1)]
         if not self.by_arm:
             return models[0].influence_along(directions[0] + directions[1])
@@ -155,7 +160,7 @@ def fit_propensity(learner: Any, data: Sample, folds: Any = None) -> Propensity:
     split = as_folds(folds)
 
     def fitted() -> Propensity:
-        task = data.roles.treatment, data.covariates
+        task = data.roles.treatment, _features(data, split)
         values = _predicted("propensity", learner, data, task, split, False, (None,))[0]
         return Propensity(learner, data, split, values)
 
@@ -175,7 +180,7 @@ def fit_outcome(
         separate = not _names(getattr(learner, "formula", None) or "", data.roles.treatment)
 
     def fitted() -> OutcomeRegression:
-        task = data.roles.outcome, _features(data, separate)
+        task = data.roles.outcome, _features(data, split, not separate)
         both = _predicted("outcome", learner, data, task, split, separate, (0, 1))
         return OutcomeRegression(learner, data, split, separate, both)
 
@@ -209,6 +214,14 @@ def has_sandwich(se: str, *nuisances: Propensity | OutcomeRegression) -> bool:
     return True
 
 
+def spare_rows(model: Any) -> int:
+    """A GLM's residual degrees of freedom. With none, nothing shows the outcome's noise."""
+    spare = len(model.solution.index) - len(model.coefficients)
+    if spare < 1:
+        raise NotEstimable("an outcome fit has no more rows than coefficients", stage="se")
+    return spare
+
+
 def _first_training_rows(folds: Folds | None, data: Sample) -> np.ndarray | None:
     """Rows on which a fit has been made already, to see what kind of model the learner gives."""
     return None if folds is None else folds.of(data) != 0
@@ -223,8 +236,11 @@ def _direction(model: Any, rows: Sample, sensitivity: np.ndarray) -> np.ndarray:
     return (sensitivity * model.slope(rows)).dot(model.design(rows)) / len(sensitivity)
 
 
-def _features(data: Sample, by_arm: bool) -> tuple[str, ...]:
-    return data.covariates if by_arm else (data.roles.treatment, *data.covariates)
+def _features(data: Sample, folds: Folds | None, with_treatment: bool = False) -> tuple[str, ...]:
+    names = data.covariates
+    if folds is not None and folds.column and data.roles.covariates is None:
+        names = tuple(name for name in names if name != folds.column)
+    return (data.roles.treatment, *names) if with_treatment else names
 
 
 @lru_cache(maxsize=256)
@@ -255,6 +271,10 @@ def _predicted(
             values[row] = predictions(learner, data, *task, folds=folds, where=where, at=at)
     except NotEstimable as failure:
         raise NotEstimable(failure.reason, stage) from failure
+    except DataError:
+        with suppress(NotEstimable):
+            fit(learner, data, *task)  # names the bad row by its place in the whole sample
+        raise
     if not np.isfinite(values).all():
         raise NotEstimable(f"the {stage} learner's predictions are not all finite", stage)
     return frozen(values)

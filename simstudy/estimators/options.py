@@ -88,4 +88,6 @@ def _check_learner(option: str, learner: Any) -> None:
             f"{option}={learner!r} is not a learner. For a formula give GLM(formula); for columns "
             "of the data give Supplied(columns) or KnownPropensity(column)."
         )
+    if isinstance(learner, type):
+        raise UsageError(f"{option} is the class {learner.__name__}; give {learner.__name__}().")
     as_learner(learner)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.core.errors import NotEstimable
+from simstudy.core.errors import NotEstimable, UsageError
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import Sample
 from simstudy.estimators.inference import cluster_sums, from_influence
@@ -107,6 +107,9 @@ def arm_sizes(data: Sample) -> list[float]:
 
 def _arms(data: Sample) -> tuple[np.ndarray, list[float]]:
     def checked() -> tuple[np.ndarray, list[float]]:
+        for name in (data.roles.treatment, data.roles.outcome):
+            if data[name].ndim != 1:
+                raise UsageError(f"Column '{name}' must hold one number for each row.")
         indicators = with_complement(data.treatment)
         indicators.setflags(write=False)
         control, treated = sizes = indicators.dot(data.weights).tolist()

@@ -198,6 +198,33 @@ def test_a_flexible_learner_gets_no_analytic_standard_error(kind):
         kind(KNN(k=40), se="sandwich")(draw())
 
 
+def test_an_exactly_fitted_arm_gets_no_sandwich():
+    with pytest.raises(NotEstimable, match="no more rows than coefficients"):
+        GComputation()(draw(outcome="continuous") | {"A": np.arange(300) < 4})
+
+
+@pytest.mark.parametrize("estimator", [AIPW(), DML(repeats=3)])
+def test_few_clusters_give_students_interval(estimator):
+    result = estimator(Sample(draw() | {"id": np.arange(300) % 10}, {"cluster": "id"}))
+    assert result.upper - result.estimate == pytest.approx(2.262157 * result.se)
+
+
+def test_a_fold_column_is_no_covariate():
+    columns = draw() | {"fold": np.arange(300) % 3}
+    named = Sample(columns, {"covariates": ["x1", "x2", "x3"]})
+    for estimator in (DML(folds="fold"), AIPW(folds="fold", se="sandwich")):
+        assert estimator(columns) == estimator(named)
+
+
+@pytest.mark.parametrize("estimator", [GComputation(), DML(), TMLE(KNN(), KNN(), folds=2)])
+def test_a_missing_value_is_named_by_its_row_in_the_whole_sample(estimator):
+    columns = draw()
+    with pytest.raises(UsageError, match=r"'x2' has a missing.*row 251 "):
+        estimator(columns | {"x2": np.where(np.arange(300) == 250, np.nan, columns["x2"])})
+    with pytest.raises(UsageError, match="'Y' must hold one number for each row"):
+        estimator(columns | {"Y": np.ones((300, 2))})
+
+
 def test_an_undefined_ratio_fails_alone():
     ate, ratio = AIPW(targets=["ate", "log_rr"])(draw(outcome="continuous"))
     assert ate.failure is None
@@ -227,6 +254,7 @@ def test_a_hopeless_sample_is_a_failure_with_its_stage(estimator, change, reason
         (AIPW, {"targets": ["ATE"]}, "Did you mean 'ate'"),
         (AIPW, {"targets": ["ate", "ate"]}, "each once"),
         (AIPW, {"outcome": "A + x1"}, "For a formula give GLM"),
+        (AIPW, {"outcome": GLM}, "is the class GLM"),
         (AIPW, {"propensity": 1.5}, "strictly between 0 and 1"),
         (AIPW, {"propensity_bound": 0.5}, "below 0.5"),
         (AIPW, {"level": 95}, "level must lie"),
