@@ -1,0 +1,71 @@
+"""Checks of the options that forests have in common."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+from simstudy.core.errors import UsageError, check_choice
+
+TUNABLE = (
+    "sample_fraction",
+    "mtry",
+    "min_node_size",
+    "honesty_fraction",
+    "prune",
+    "alpha",
+    "imbalance_penalty",
+)
+_COUNTS = {
+    "trees": 1_000_000,
+    "bag_size": 100,
+    "mtry": 1_000_000,
+    "min_node_size": 1_000_000_000,
+    "min_leaf": 1_000_000_000,
+    "subsample": 1_000_000_000,
+}
+_RANGES = {
+    "sample_fraction": ("above 0 and at most 1", lambda value: 0 < value <= 1),
+    "honesty_fraction": ("strictly between 0 and 1", lambda value: 0 < value < 1),
+    "level": ("strictly between 0 and 1", lambda value: 0 < value < 1),
+    "cost": ("that is finite", math.isfinite),
+    "alpha": ("at least 0 and below 0.5", lambda value: 0 <= value < 0.5),
+    "imbalance_penalty": ("at least 0", lambda value: 0 <= value < math.inf),
+}
+_SWITCHES = ("honesty", "prune", "stabilize_splits", "equalize_clusters")
+
+
+def check_forest(forest: Any) -> None:
+    """Validate whichever of these options a frozen forest has, and make `tune` a tuple."""
+    options = vars(forest)
+    for name, value in options.items():
+        if name in _COUNTS and not (value is None and getattr(type(forest), name) is None):
+            whole = isinstance(value, Integral) and not isinstance(value, bool)
+            if not (whole and 1 <= value <= _COUNTS[name]):
+                raise UsageError(
+                    f"{name} must be a whole number from 1 to {_COUNTS[name]:,}, not {value!r}."
+                )
+        elif name in _RANGES:
+            check_range(name, value)
+        elif name in _SWITCHES:
+            check_choice(f"value of {name}", value, (True, False))
+    if options.get("bag_size", 1) > 1 and options["sample_fraction"] > 0.5:
+        raise UsageError(
+            "A variance needs a sample_fraction of at most 0.5. Lower it, or set bag_size=1."
+        )
+    if "tune" in options:
+        options["tune"] = _tuned_names(options["tune"])
+
+
+def check_range(name: str, value: Any) -> None:
+    wanted, holds = _RANGES[name]
+    if not (isinstance(value, Real) and holds(value)):
+        raise UsageError(f"{name} must be a number {wanted}, not {value!r}.")
+
+
+def _tuned_names(tune: Any) -> tuple[str, ...]:
+    if tune is True or tune == "all":
+        return TUNABLE
+    names = tune if isinstance(tune, list | tuple) else [tune] if tune else []
+    for name in names:
+        check_choice("option to tune", name, TUNABLE)
+    return tuple(name for name in TUNABLE if name in names)
