@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from itertools import combinations, product
+from functools import cached_property, lru_cache
+from itertools import accumulate, combinations, product
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from simstudy.core.errors import DataError, UsageError
 from simstudy.core.sample import Sample
 from simstudy.learners.glm.formula import Factor, Formula, Term
 from simstudy.learners.glm.solver import MAX_COLUMNS
+
+MAX_CELLS = 10**9
 
 # What a factor expands to: None for one column, a matrix's width, or its categories.
 Shape = None | int | tuple
@@ -29,29 +32,56 @@ class Design:
     products: tuple[tuple[Part, ...], ...]
     names: tuple[str, ...]
 
-    def columns(self, data: Sample, values: list[np.ndarray] | None = None) -> np.ndarray:
-        """The design transposed, (p, n). It may hold NaN: `check` names the cause."""
-        if values is None:
+    def columns(self, data: Sample, like: Sample | None = None) -> np.ndarray:
+        """The design transposed, (p, n). It may hold NaN: `check` names the cause.
+
+        Expressions whose columns `data` shares with the sample `like` are not evaluated again.
+        """
+        if like is None:
             values = [_values(factor, data) for factor in self.factors]
-        blocks = [
-            column if shape is None and column.ndim == 1 else _expanded(factor, column, shape)
-            for factor, column, shape in zip(self.factors, values, self.shapes, strict=True)
-        ]
-        result = np.empty((len(self.products), data.n_rows))
-        for position, parts in enumerate(self.products):
-            if not parts:
-                result[position] = 1.0
+        else:
+            values = [
+                known if _same_inputs(factor, data, like) else _values(factor, data)
+                for factor, known in zip(self.factors, _built(self.formula, like)[2], strict=True)
+            ]
+        return self.assemble(values, data.n_rows)
+
+    def assemble(self, values: list[np.ndarray], n: int) -> np.ndarray:
+        """The same, from each factor's values."""
+        if len(self.products) * n > MAX_CELLS:
+            raise UsageError(
+                f"A design of {n:,} rows and {len(self.products)} columns has more than "
+                f"{MAX_CELLS:,} entries."
+            )
+        sources: list[Any] = [1.0]
+        for factor, column, shape in zip(self.factors, values, self.shapes, strict=True):
+            if shape is None and column.ndim == 1:
+                sources.append(column)
+            else:
+                sources.extend(_expanded(factor, column, shape))
+        result = np.empty((len(self.products), n))
+        for position, (first, others) in enumerate(self._recipe):
+            if not others:
+                result[position] = sources[first]
                 continue
-            factor, which = parts[0]
-            result[position] = blocks[factor] if which is None else blocks[factor][which]
-            for factor, which in parts[1:]:
-                result[position] *= blocks[factor] if which is None else blocks[factor][which]
+            row = np.multiply(sources[first], sources[others[0]], result[position], dtype=float)
+            for other in others[1:]:
+                row *= sources[other]
         result.setflags(write=False)
         return result
 
+    @cached_property
+    def _recipe(self) -> list[tuple[int, list[int]]]:
+        """For each column, the places of its parts among the constant and the factors' columns."""
+        widths = [len(s) if isinstance(s, tuple) else 1 if s is None else s for s in self.shapes]
+        starts = list(accumulate(widths, initial=1))
+        places = [[starts[j] + (which or 0) for j, which in ps] or [0] for ps in self.products]
+        return [(first, others) for first, *others in places]
+
     def offset(self, data: Sample) -> np.ndarray | None:
-        offsets = [numbers(f.label, _values(f, data)) for f in self.formula.offsets]
-        return np.sum(offsets, axis=0) if offsets else None
+        if not self.formula.offsets:
+            return None
+        return np.sum([numbers(f.label, _values(f, data)) for f in self.formula.offsets], axis=0)
 
     def check(self, data: Sample) -> None:
         """Raise for the first column, or expression, that is not finite."""
@@ -63,37 +93,58 @@ class Design:
 
 
 def design_of(formula: Formula, data: Sample) -> tuple[Design, np.ndarray]:
-    """The design, and its columns on `data`."""
-    factors = _factors(formula)
-    values = [_values(factor, data) for factor in factors]
-    shapes = [_shape(factor, column, data) for factor, column in zip(factors, values, strict=True)]
-    design = _layout(formula, tuple(shapes))
-    return design, design.columns(data, values)
+    """The design, and its columns on `data`. All fits to one sample share them."""
+    return _built(formula, data)[:2]
 
 
-@cache
-def _factors(formula: Formula) -> tuple[Factor, ...]:
-    return tuple(dict.fromkeys(factor for term in formula.terms for factor in term))
+def _built(formula: Formula, data: Sample) -> tuple[Design, np.ndarray, list[np.ndarray]]:
+    def build() -> tuple[Design, np.ndarray, list[np.ndarray]]:
+        shapes: list[Shape] = []
+        values, n = [], data.n_rows
+        for factor in formula.factors:
+            column = data[factor.column] if factor.column else None
+            if column is None or factor.categorical or not _is_plain(column, n):
+                column = _values(factor, data)
+                shapes.append(_shape(factor, column, data))
+            else:
+                shapes.append(None)
+            values.append(column)
+        design = _layout(formula, tuple(shapes))
+        return design, design.assemble(values, n), values
+
+    return data.shared(formula, build)
+
+
+def _is_plain(values: np.ndarray, n: int) -> bool:
+    return values.shape == (n,) and values.dtype.kind in "fiub"
+
+
+def _same_inputs(factor: Factor, data: Sample, like: Sample) -> bool:
+    for name in factor.expression.names:
+        if not (name in data and name in like and data[name] is like[name]):
+            return False
+    return bool(factor.expression.names)
 
 
 def _values(factor: Factor, data: Sample) -> np.ndarray:
-    name = factor.column
-    if name is None:
-        inputs = {name: _checked(name, data) for name in factor.expression.names if name in data}
-        with np.errstate(all="ignore"):
-            values = factor.expression(
-                inputs if len(inputs) == len(factor.expression.names) else data
-            )
-        return np.full(data.n_rows, values) if np.ndim(values) == 0 else values
+    if factor.column is not None:
+        return plain_column(factor.column, data)
+    names = factor.expression.names
+    inputs = {name: _checked(name, data) for name in names if name in data}
+    with np.errstate(all="ignore"):
+        values = factor.expression(inputs if len(inputs) == len(names) else data)
+    return np.full(data.n_rows, values) if values.ndim == 0 else values
+
+
+def plain_column(name: str, data: Sample) -> np.ndarray:
+    """A column, with the search for missing numbers left to the solver, which does it for free."""
     values = data[name]
-    if values.dtype.kind in "fiub" and values.shape[:1] == (data.n_rows,):
-        return values
-    return _checked(name, data)
+    return values if _is_plain(values, data.n_rows) else _checked(name, data)
 
 
 def _checked(name: str, data: Sample) -> np.ndarray:
-    if is_text(data[name]):
-        return data.levels(name)[data.indicators(name, data.levels(name)).argmax(axis=1)]
+    if is_text(data[name]) and data[name].shape == (data.n_rows,):
+        return data.shared(("labels", name), lambda: labels(name, data[name]))
     return data.numbers(name)
 
 
@@ -120,7 +171,7 @@ def _expanded(factor: Factor, values: np.ndarray, shape: Shape) -> np.ndarray:
 
 @lru_cache(maxsize=256)
 def _layout(formula: Formula, shapes: tuple[Shape, ...]) -> Design:
-    factors = _factors(formula)
+    factors = formula.factors
     position = {factor: j for j, factor in enumerate(factors)}
     categorical = {f for f, shape in zip(factors, shapes, strict=True) if isinstance(shape, tuple)}
     spanned: set[frozenset[Factor]] = set()

@@ -38,6 +38,10 @@ class Formula:
     offsets: tuple[Factor, ...] = ()
 
     @cached_property
+    def factors(self) -> tuple[Factor, ...]:
+        return tuple(dict.fromkeys(factor for term in self.terms for factor in term))
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """The columns that it reads."""
         factors = [factor for term in (*self.terms, self.offsets) for factor in term]

@@ -1,6 +1,7 @@
 """The GLM learner."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,8 +17,6 @@ from simstudy.learners.glm.families import FAMILIES
 from simstudy.learners.glm.formula import Formula, parse_formula
 from simstudy.learners.glm.solution import Solution
 from simstudy.learners.glm.solver import check_response, maximise, solve
-
-_UNBOUNDED = ("separation", "constant_outcome")
 
 
 @dataclass(frozen=True)
@@ -47,22 +46,37 @@ class GLM:
             family = "logit" if task.is_binary else "linear"
         design, columns = design_of(formula, data)
         weights = None if data.roles.weights is None else data.weights
-        try:
-            solution = self._solve(columns.T, task.y, family, weights, design.offset(data))
-        except DataError:  # the solver does not know the columns' names
-            design.check(data)
-            check_response(task.response, task.y, FAMILIES[family])
-            raise
-        return GLMModel(solution, design, data, columns)
+        solver = solve if self.separation == "fail" else _solve_or_limit
+        return fit_design(design, columns, data, task.response, task.y, family, weights, solver)
 
-    def _solve(self, *problem: Any) -> Solution:
-        try:
-            return solve(*problem)
-        except NotEstimable as failure:
-            if self.separation == "fail" or failure.reason not in _UNBOUNDED:
-                raise
-        warnings.warn("Separation: some fitted means are at the end of their range.", stacklevel=2)
-        return maximise(*problem)
+
+def fit_design(
+    design: Design,
+    columns: np.ndarray,
+    data: Sample,
+    response: str,
+    y: np.ndarray,
+    family: str,
+    weights: np.ndarray | None,
+    solver: Callable[..., Solution] = solve,
+) -> "GLMModel":
+    try:
+        solution = solver(columns.T, y, family, weights, design.offset(data))
+    except DataError:  # the solver does not know the columns' names
+        design.check(data)
+        check_response(response, data.numbers(response), FAMILIES[family])
+        raise
+    return GLMModel(solution, design, data, columns)
+
+
+def _solve_or_limit(*problem: Any) -> Solution:
+    try:
+        return solve(*problem)
+    except NotEstimable as failure:
+        if failure.reason not in ("separation", "constant_outcome"):
+            raise
+    warnings.warn("Separation: some fitted means are at the end of their range.", stacklevel=2)
+    return maximise(*problem)
 
 
 def checked_formula(formula: Any) -> str | None:
@@ -82,7 +96,7 @@ def check_inputs(formula: Formula, response: str, data: Sample) -> None:
         raise UsageError(f"The formula for the treatment uses the outcome '{data.roles.outcome}'.")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class GLMModel:
     """A fitted GLM. `coefficients`, `names` and `design` leave out aliased columns."""
 
@@ -118,7 +132,7 @@ class GLMModel:
         """Each row's linear index."""
         if data is self.data and self.solution.rows is None:
             return self.solution.index
-        columns = self._columns(data)
+        columns = self.columns_at(data)
         index = self.solution.coefficients @ columns
         if not np.isfinite(index.sum()):
             self.layout.check(data)
@@ -129,7 +143,7 @@ class GLMModel:
 
     def design(self, data: Sample) -> np.ndarray:
         """The design matrix, (rows, coefficients)."""
-        columns = self._columns(data)
+        columns = self.columns_at(data)
         return (columns[self.solution.kept] if self._is_deficient else columns).T
 
     def influence_along(self, direction: np.ndarray) -> np.ndarray:
@@ -139,10 +153,11 @@ class GLMModel:
             raise NotEstimable("boundary", stage="se")
         root = solution.root[:, solution.kept] if self._is_deficient else solution.root
         along = self.columns.shape[1] * (root @ direction) @ solution.root
-        return along @ self.columns * self._scores
+        return along @ self.columns * self.scores
 
     @cached_property
-    def _scores(self) -> np.ndarray:
+    def scores(self) -> np.ndarray:
+        """As the solution's, with 0 at rows that have no weight."""
         if self.solution.rows is None:
             return self.solution.scores
         scores = np.zeros(self.columns.shape[1])
@@ -157,10 +172,11 @@ class GLMModel:
     def _aliased(self) -> np.ndarray:
         return np.delete(np.arange(len(self.columns)), self.solution.kept)
 
-    def _columns(self, data: Sample) -> np.ndarray:
+    def columns_at(self, data: Sample) -> np.ndarray:
+        """The design transposed, aliased columns included."""
         if data is self.data:
             return self.columns
-        return data.shared(self.layout, lambda: self.layout.columns(data))
+        return data.shared(self.layout, lambda: self.layout.columns(data, self.data))
 
     @cached_property
     def _relations(self) -> np.ndarray:
@@ -187,6 +203,6 @@ class GLMModel:
         ):
             raise NotEstimable(f"'{treatment}' is collinear with other columns of the GLM")
         warnings.warn(
-            f"The training rows say nothing on {', '.join(names[:5])}, so its effect is taken as 0.",
+            f"The training rows say nothing on {', '.join(names[:5])}, so its effect is set to 0.",
             stacklevel=2,
         )

@@ -24,6 +24,14 @@ def read_only(values: Any, ndmin: int = 1) -> np.ndarray:
 NOTHING = read_only([])
 
 
+def inverse_root(information: np.ndarray) -> np.ndarray:
+    """Lower-triangular root, where root' root inverts the leading square; NaN if it is singular."""
+    root = np.empty((information.shape[1],) * 2)
+    if _newton.invert(information, root) == math.inf:
+        root.fill(np.nan)
+    return root
+
+
 class Problem(NamedTuple):
     """`columns` is the design transposed, (p, n). `weights` and `offset` may be `NOTHING`."""
 
@@ -99,21 +107,21 @@ class Solution:
     @property
     def log_likelihood(self) -> float:
         """Without Poisson's log y! terms; for the linear family, minus half the sum of squares."""
-        return self._row_terms()[0]
+        return self.row_terms()[0]
 
     @property
     def scores(self) -> np.ndarray:
         """Each row's weight times the derivative of its log-likelihood in its index."""
-        return self._row_terms()[1]
+        return self.row_terms()[1]
 
     def expected_root(self) -> np.ndarray:
         """As `root`, for the expected information."""
         if self.problem.family.name in ("linear", "logit", "poisson"):
             return self.root
-        root = np.empty((len(self.step),) * 2)
-        if _newton.invert(self.basis.sums(self.in_basis[0]), root) == math.inf:
-            root.fill(np.nan)
-        return root @ self._orthogonal[3] if self._orthogonal else root
+        if self._orthogonal is None:
+            return inverse_root(self.problem.sums(self.coefficients))
+        basis, coefficients, _, transform = self._orthogonal
+        return inverse_root(basis.sums(coefficients)) @ transform
 
     @property
     def covariance(self) -> np.ndarray:
@@ -129,9 +137,10 @@ class Solution:
         """The coefficients' model-based standard errors."""
         return np.sqrt(self.covariance.diagonal())
 
-    def _row_terms(self) -> tuple[float, np.ndarray]:
+    def row_terms(self, expected: bool = False) -> tuple[float, np.ndarray, np.ndarray]:
+        """The log-likelihood, and each row's weighted score and information in its index."""
         family, _, y, weights, _ = self.problem
         mass = weights if len(weights) else read_only(np.ones(len(y)))
         score, curvature = np.empty(len(y)), np.empty(len(y))
-        value = _newton.row_terms(family.code, self.index, y, mass, 0.0, False, score, curvature)
-        return value, score
+        value = _newton.row_terms(family.code, self.index, y, mass, 0.0, expected, score, curvature)
+        return value, score, curvature

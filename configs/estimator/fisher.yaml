@@ -1,0 +1,2 @@
+# Fisher's exact test
+_target_: simstudy.estimators.trials.exact.FisherTest
