@@ -12,6 +12,7 @@ from simstudy.analysis.cells import Cells, sort_into_cells
 from simstudy.analysis.groups import group_names
 from simstudy.analysis.rows import Rows, as_rows
 from simstudy.analysis.summary import summarize_cells
+from simstudy.analysis.wording import value_text
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,16 @@ class Analysis:
             return estimator if self.labels[name] == name else f"{self.labels[name]}: {method}"
         return self.labels.get(estimator, estimator)
 
+    def name(self, estimator: str) -> str:
+        """For tables, which cannot typeset a label's mathematics."""
+        label = self.label(estimator)
+        return value_text(estimator if "$" in label else label)
+
+    def by_target(self, frame: pl.DataFrame) -> pl.DataFrame:
+        order = {target: place for place, target in enumerate(self.targets)}
+        place = pl.col("target").replace_strict(order, return_dtype=pl.Int64)
+        return frame.sort(place, maintain_order=True)
+
 
 def analyse(
     rows: Any,
@@ -79,7 +90,9 @@ def analyse(
     source = as_rows(rows, by)
     given = {name: str(label) for name, label in (labels or {}).items() if label}
     uses = Counter(given.values())
-    distinct = {name: f"{text} ({name})" if uses[text] > 1 else text for name, text in given.items()}
+    distinct = {
+        name: f"{text} ({name})" if uses[text] > 1 else text for name, text in given.items()
+    }
     return Analysis(source, sort_into_cells(source, level, null_value), distinct, reference)
 
 

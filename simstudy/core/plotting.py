@@ -14,6 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from simstudy.core.files import write_atomically
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -61,6 +63,10 @@ STYLE: dict[Any, Any] = {
     "grid.linewidth": 0.6,
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "text.usetex": False,
+}
+_SAVING: dict[str, dict[str, Any]] = {
+    "pdf": {"metadata": {"CreationDate": None}},
+    "png": {"pil_kwargs": {"compress_level": 3}},
 }
 
 
@@ -176,11 +182,17 @@ def _is_mathtext(line: str) -> bool:
     return True
 
 
-@styled
 def save(figure: Figure, stem: str | Path, formats: Sequence[str] = ("png", "pdf")) -> list[Path]:
     """Write STEM.png and STEM.pdf, making the folder if need be."""
     paths = [Path(f"{stem}.{suffix}") for suffix in formats]
-    Path(stem).parent.mkdir(parents=True, exist_ok=True)
+    for path, contents in zip(paths, render(figure, formats), strict=True):
+        write_atomically(path, contents)
+    return paths
+
+
+@styled
+def render(figure: Figure, formats: Sequence[str]) -> list[bytes]:
+    """The figure's file in each format."""
     engine, dpi = figure.get_layout_engine(), figure.dpi
     try:
         # savefig would lay the figure out and draw it twice for every format.
@@ -188,10 +200,13 @@ def save(figure: Figure, stem: str | Path, formats: Sequence[str] = ("png", "pdf
         if engine is not None:
             engine.execute(figure)
         figure.set_layout_engine(None)
-        for path in paths:
-            options = {"metadata": {"CreationDate": None}} if path.suffix == ".pdf" else {}
-            figure.savefig(path, dpi=DPI, **options)  # type: ignore[arg-type]
+        return [_encoded(figure, kind) for kind in formats]
     finally:
         figure.set_dpi(dpi)
         figure.set_layout_engine(engine)
-    return paths
+
+
+def _encoded(figure: Figure, kind: str) -> bytes:
+    stream = io.BytesIO()
+    figure.savefig(stream, format=kind, dpi=DPI, **_SAVING.get(kind, {}))
+    return stream.getvalue()

@@ -149,7 +149,13 @@ def ideal(measure: str, level: float) -> float | None:
         return level
     if measure in ("se_ratio", "relative_variance"):
         return 1.0
-    zero = ("median_error", "mean_z", "failure_rate", "model_se_error_pct", "relative_precision_pct")
+    zero = (
+        "median_error",
+        "mean_z",
+        "failure_rate",
+        "model_se_error_pct",
+        "relative_precision_pct",
+    )
     if measure in zero or (measure in CATALOGUE and "bias" in measure):
         return 0.0
     return None

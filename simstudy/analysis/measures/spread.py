@@ -36,7 +36,9 @@ def empirical_se(block: Block) -> Measured:
         return root(variance)
     value, tails = np.sqrt(variance[0]), _kurtosis(block)
     free = np.sqrt((tails - (count - 3) / (count - 1)) / (4 * count))
-    return value, value * np.where(is_far_from_normal(tails, count), free, (2 * (count - 1)) ** -0.5)
+    return value, value * np.where(
+        is_far_from_normal(tails, count), free, (2 * (count - 1)) ** -0.5
+    )
 
 
 def model_se(block: Block) -> Measured:
