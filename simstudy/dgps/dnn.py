@@ -25,7 +25,7 @@ Surface = Callable[[Columns], np.ndarray]
 MOST_COLUMNS = 10_000
 
 
-def _squared_distance(x: Columns, centre: Sequence[float]) -> np.ndarray:
+def _squared_distance(x: Columns, centre: Sequence[float]) -> Any:
     return sum((x[j] - c) ** 2 for j, c in enumerate(centre)) + sum(v * v for v in x[len(centre) :])
 
 
@@ -156,8 +156,11 @@ class LocalEffect:
         propensity, control, effect = self._surfaces(x)
         treatment = (rng.random(n) < propensity).astype(np.float64)
         outcome = control + treatment * effect + self.noise * rng.standard_normal(n)
-        columns = _named(x) | {"A": treatment, "Y": outcome}
-        return Sample(columns, hidden={"cate": effect}, context={"points": self._points})
+        return Sample(
+            _named(x) | {"A": treatment, "Y": outcome},
+            hidden={"cate": effect, "propensity": propensity, "control_mean": control},
+            context={"points": self._points},
+        )
 
     def truth(self) -> dict[str, Any]:
         return {"cate": self._surfaces(list(self._points.values()))[2]}

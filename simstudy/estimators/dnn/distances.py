@@ -8,11 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simstudy.core.columns import frozen
 from simstudy.core.compiled import kernel
 from simstudy.core.errors import DataError
 
 DISTANCES = ("l2", "l1", "l2_scaled", "mahalanobis")
 _SMALLEST_SD = 1e-12
+_BLOCK = 2**15
+
+Ranked = tuple[np.ndarray, np.ndarray]  # rows, and their distances
 
 
 @dataclass(slots=True)
@@ -22,14 +26,64 @@ class Distance:
     name: str
     columns: Sequence[np.ndarray]
     scaling: np.ndarray | None
+    # Estimators on one sample most often ask about the same point.
+    _last_sort: tuple[Sequence[float], Ranked] | None = None
 
     def to(self, point: Sequence[float]) -> np.ndarray:
-        total = np.empty(len(self.columns[0]))
+        return self._measure(self.columns, point)
+
+    def nearest(self, point: Sequence[float], count: int) -> Ranked:
+        """At least the `count` nearest rows in order, and their distances. Ties are never split."""
+        if len(self.columns[0]) > 4 * count + 1000:
+            rows, distances = self._candidates(point, count)
+            order = distances.argsort()
+            ranked = rows[order], distances[order]
+        elif (last := self._last_sort) is not None and last[0] == point:
+            ranked = last[1]
+        else:
+            distances = self.to(point)
+            order = distances.argsort()
+            ranked = order, distances[order]
+            self._last_sort = point, ranked
+        if not ranked[1][count - 1] < np.inf:
+            raise DataError("The distances to the target point overflow: rescale the covariates.")
+        return ranked
+
+    def _candidates(self, point: Sequence[float], count: int) -> Ranked:
+        """Rows within a radius that a subsample suggests, or the exact one if they are too few."""
+        if len(self.columns[0]) <= 4 * _BLOCK:
+            distances = self.to(point)
+            stride = max(1, count // 64)
+            rows = np.flatnonzero(distances <= _radius(distances[::stride], count / stride))
+            found = rows, distances[rows]
+        else:
+            found = self._scan(point, count)
+        if len(found[0]) >= count:
+            return found
+        distances = self.to(point)
+        rows = np.flatnonzero(~(distances > np.partition(distances, count - 1)[count - 1]))
+        return rows, distances[rows]
+
+    def _scan(self, point: Sequence[float], count: int) -> Ranked:
+        """Block by block, so that the distances never leave the processor's cache."""
+        stride = max(1, count // 64)
+        subsample = [frozen(column[::stride].copy()) for column in self.columns]
+        radius = _radius(self._measure(subsample, point), count / stride)
+        rows, distances = [], []
+        for start in range(0, len(self.columns[0]), _BLOCK):
+            block = self._measure([x[start : start + _BLOCK] for x in self.columns], point)
+            inside = (block <= radius).nonzero()[0]
+            rows.append(inside + start)
+            distances.append(block[inside])
+        return np.concatenate(rows), np.concatenate(distances)
+
+    def _measure(self, columns: Sequence[np.ndarray], point: Sequence[float]) -> np.ndarray:
+        total = np.empty(len(columns[0]))
         if self.name == "mahalanobis":
-            _whitened(total, np.array(self.columns), np.array(point), self.scaling)
+            _whitened(total, np.array(columns), np.array(point), self.scaling)
             return total
-        last = len(self.columns) - 1
-        for j, column in enumerate(self.columns):
+        last = len(columns) - 1
+        for j, column in enumerate(columns):
             scale = 1.0 if self.scaling is None else self.scaling[j]
             _add_column(total, column, point[j], scale, self.name != "l1", j == 0, j == last)
         return total
@@ -41,30 +95,17 @@ def fit_distance(name: str, columns: Sequence[np.ndarray]) -> Distance:
     sd = np.array([_sd(column) for column in columns])
     if name == "l2_scaled":
         return Distance(name, columns, 1 / np.maximum(sd, _SMALLEST_SD))
-    return Distance(name, columns, _whitening(np.array(columns), sd))
+    varies, root = sd > 0, np.zeros((len(columns), len(columns)))
+    if varies.any():
+        whitening = _whitening(np.array(columns)[varies], sd[varies])
+        root[: len(whitening), varies] = whitening
+    return Distance(name, columns, root)
 
 
-def nearest(distances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """At least the `count` nearest rows in order, and their distances. Ties are never split."""
-    if len(distances) <= 4 * count + 1000:
-        rows = distances.argsort()
-    else:
-        rows = _candidates(distances, count)
-        rows = rows[distances[rows].argsort()]
-    ordered = distances[rows]
-    if not ordered[count - 1] < np.inf:
-        raise DataError("The distances to the target point overflow: rescale the covariates.")
-    return rows, ordered
-
-
-def _candidates(distances: np.ndarray, count: int) -> np.ndarray:
-    """Rows within a radius that a subsample suggests, or the exact radius if they are too few."""
-    stride = max(1, count // 64)
-    rank = count * 3 // (2 * stride)
-    rows = np.flatnonzero(distances <= np.partition(distances[::stride], rank)[rank])
-    if len(rows) < count:
-        rows = np.flatnonzero(distances <= np.partition(distances, count - 1)[count - 1])
-    return rows
+def _radius(subsample: np.ndarray, expected: float) -> float:
+    """Half as many rows again as are needed: about four standard errors to spare."""
+    rank = int(1.5 * expected)
+    return np.partition(subsample, rank)[rank]
 
 
 def _sd(column: np.ndarray) -> float:
@@ -77,15 +118,14 @@ def _whitening(columns: np.ndarray, sd: np.ndarray) -> np.ndarray:
 
     The rank is judged on the correlations, so that a column is never dropped for its units.
     """
-    sd = np.where(sd > 0, sd, 1.0)
     standard = (columns - columns[:, :1]) / sd[:, None]
     standard -= standard.mean(axis=1, keepdims=True)
-    values, vectors = np.linalg.eigh(standard @ standard.T / max(columns.shape[1] - 1, 1))
+    values, vectors = np.linalg.eigh(standard @ standard.T / (columns.shape[1] - 1))
     kept = values > 1e-12 * values.max()
     if kept.all():
-        return np.ascontiguousarray((vectors / np.sqrt(values)).T / sd)
+        return (vectors / np.sqrt(values)).T / sd
     root = sd[:, None] * vectors[:, kept] * np.sqrt(values[kept])
-    return np.ascontiguousarray(np.linalg.pinv(root))
+    return np.linalg.pinv(root)
 
 
 @kernel

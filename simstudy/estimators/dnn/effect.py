@@ -17,7 +17,7 @@ from simstudy.estimators.dnn.fit import LocalFit, check_local_options, prepare
 from simstudy.estimators.dnn.neighbourhood import Neighbourhood
 from simstudy.estimators.dnn.signals import Signal
 from simstudy.estimators.dnn.space import set_aside
-from simstudy.estimators.nuisances import fit_outcome, fit_propensity
+from simstudy.estimators.nuisances import arm_probabilities, fit_outcome, fit_propensity
 from simstudy.estimators.scores import aipw_scores
 from simstudy.learners.fitting import predictions
 from simstudy.learners.folds import Folds, as_folds
@@ -26,6 +26,8 @@ from simstudy.learners.oracle import Oracle
 from simstudy.learners.supplied import KnownPropensity, Supplied
 
 _GIVEN = (Oracle, Supplied, KnownPropensity)  # nothing is fitted, so folds would change nothing
+_GIVEN_BOUND, _FITTED_BOUND = 1e-8, 0.01
+_DRAWN = frozenset({"propensity", "control_mean", "cate"})
 
 
 @dataclass(frozen=True)
@@ -70,26 +72,22 @@ class DNNEffect:
 
     def _pseudo_outcome(self, data: Sample) -> tuple[np.ndarray, np.ndarray]:
         """The signal at each row, and the clipped propensity."""
-        fitted = fit_propensity(self.propensity, data, self._folds(self.propensity, data))
         bound = self.propensity_bound
+        oracles = type(self.outcome) is Oracle and type(self.propensity) is Oracle
+        if oracles and bound is None and self.signal == "aipw" and data.hidden.keys() >= _DRAWN:
+            return data.shared("oracle pseudo-outcome", lambda: _from_drawn_nuisances(data))
         if bound is None:
-            bound = 1e-8 if isinstance(self.propensity, _GIVEN) else 0.01
-        g = fitted.bounded(bound)
-        control, treated = g.values
-        if self.signal == "robinson":
-            residual = data.outcome - self._outcome_mean(data, treated)
-            return (data.treatment - treated) * residual / (treated * control), treated
-        q = self._arm_means(data)
+            bound = _GIVEN_BOUND if isinstance(self.propensity, _GIVEN) else _FITTED_BOUND
+        fitted = fit_propensity(self.propensity, data, self._folds(self.propensity, data))
+        g = fitted.bounded(bound).values
+        if self.signal == "aipw":
+            return _doubly_robust(data, self._arm_means(data), g)
+        residual = data.outcome - self._outcome_mean(data, g[1])
+        return (data.treatment - g[1]) * residual / (g[0] * g[1]), g[1]
 
-        def scores() -> np.ndarray:
-            by_arm = aipw_scores(data, q.values, g.values)
-            return by_arm[1] - by_arm[0]
-
-        return data.shared(("effect scores", q, g), scores), treated
-
-    def _arm_means(self, data: Sample) -> Any:
+    def _arm_means(self, data: Sample) -> np.ndarray:
         by_arm = False if isinstance(self.outcome, _GIVEN) else self.by_arm
-        return fit_outcome(self.outcome, data, self._folds(self.outcome, data), by_arm)
+        return fit_outcome(self.outcome, data, self._folds(self.outcome, data), by_arm).values
 
     def _outcome_mean(self, data: Sample, propensity: np.ndarray) -> np.ndarray:
         """E[Y | X]. Mixing the arms keeps it right if a formula brings the treatment in."""
@@ -97,7 +95,7 @@ class DNNEffect:
         if isinstance(learner, Supplied) and len(learner.columns) == 1:
             return data.numbers(learner.columns[0])
         if self.by_arm:
-            control, treated = self._arm_means(data).values
+            control, treated = self._arm_means(data)
         else:
             task, folds = (data.roles.outcome, data.covariates), self._folds(learner, data)
             control, treated = (
@@ -124,6 +122,18 @@ class DNNEffect:
             elif isinstance(learner, KnownPropensity):
                 names.append(learner.value)
         return names
+
+
+def _doubly_robust(data: Sample, q: np.ndarray, g: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    scores = aipw_scores(data, q, g)
+    return scores[1] - scores[0], g[1]
+
+
+def _from_drawn_nuisances(data: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """Asking the law again for what it computed in drawing would cost thrice the draw."""
+    control = data.hidden["control_mean"]
+    q = np.array((control, control + data.hidden["cate"]))
+    return _doubly_robust(data, q, arm_probabilities(data.hidden["propensity"], _GIVEN_BOUND))
 
 
 def _overlap_diagnostics(

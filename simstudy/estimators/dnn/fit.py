@@ -12,7 +12,7 @@ from simstudy.core.errors import NotEstimable, UsageError, check_choice
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import Sample
 from simstudy.estimators.dnn.diagnostics import weight_diagnostics
-from simstudy.estimators.dnn.distances import fit_distance, nearest
+from simstudy.estimators.dnn.distances import Distance, fit_distance
 from simstudy.estimators.dnn.neighbourhood import Localiser, Neighbourhood, localise
 from simstudy.estimators.dnn.space import Space, as_names, space_of
 from simstudy.estimators.dnn.weighting import MULTIPLIER_GRID, Weighting, as_weighting
@@ -113,7 +113,7 @@ class LocalFit:
         reach = max(found.reach for _, found in candidates if found)
         rows = []
         for index, point in enumerate(self.points):
-            ranked = nearest(distance.to(point), reach)
+            ranked = distance.nearest(point, reach)
             headline = self.moment.estimates([own.around(point, ranked)])
             for rule, found in candidates:
                 is_own = found is not None and found.scales == own.scales
@@ -176,12 +176,19 @@ def check_local_options(estimator: Any) -> None:
 
 
 def prepare(
-    data: Sample, covariates: tuple[str, ...] | None, points: Any, weighting: Weighting
+    data: Sample, covariates: Sequence[str] | None, points: Any, weighting: Weighting
 ) -> tuple[Space, Localiser, list[list[float]]]:
     """The part of a `LocalFit` that needs no nuisance, so that mistakes in it show first."""
-    space = data.shared(("dnn space", covariates), lambda: space_of(data, covariates))
-    chosen = chosen_points(data, points, space.coordinates)
-    return space, localise(weighting, fit_distance(weighting.distance, space.columns)), chosen
+
+    def measured() -> tuple[Space, Distance, list[list[float]] | None]:
+        space = space_of(data, covariates)
+        offered = chosen_points(data, None, space.coordinates) if points is None else None
+        return space, fit_distance(weighting.distance, space.columns), offered
+
+    key = ("dnn space", covariates, weighting.distance, points is None)
+    space, distance, offered = data.shared(key, measured)
+    chosen = offered or chosen_points(data, points, space.coordinates)
+    return space, localise(weighting, distance), chosen
 
 
 def _frame(table: Any) -> "pl.DataFrame":

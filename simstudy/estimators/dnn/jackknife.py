@@ -9,7 +9,7 @@ import numpy as np
 
 from simstudy.core.columns import frozen
 from simstudy.core.compiled import kernel
-from simstudy.estimators.dnn.distances import fit_distance, nearest
+from simstudy.estimators.dnn.distances import fit_distance
 from simstudy.estimators.dnn.neighbourhood import Neighbourhood, tie_weights
 
 
@@ -26,7 +26,8 @@ def covariance(near: Neighbourhood, values: np.ndarray) -> np.ndarray:
     """The covariance of several signals' weighted means; NaN without a jackknife."""
     if near.localiser.weighting.jackknife == "none":
         return np.full((len(values), len(values)), np.nan)
-    shifts = [_shifts(near, row, near.weights.dot(row)) for row in np.ascontiguousarray(values)]
+    rows = np.ascontiguousarray(values)
+    shifts = [_shifts(near, row, float(near.weights @ row)) for row in rows]
     return np.array([[_covariance(a, b, near.localiser.n) for a in shifts] for b in shifts])
 
 
@@ -54,7 +55,7 @@ def _refitted_shifts(near: Neighbourhood, centred: np.ndarray) -> np.ndarray:
     shifts = np.zeros(len(centred) + 1)
     for dropped in range(len(centred)):
         others = [frozen(np.delete(column, dropped)) for column in columns]
-        rows, distances = nearest(fit_distance(distance.name, others).to(near.point), reach)
+        rows, distances = fit_distance(distance.name, others).nearest(near.point, reach)
         weights, _ = tie_weights(distances, table, reach)
         rows = rows[: len(weights)]
         shifts[dropped] = weights @ centred[rows + (rows >= dropped)]

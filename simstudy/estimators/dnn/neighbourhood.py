@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy.core.compiled import kernel
-from simstudy.estimators.dnn.distances import Distance, nearest
+from simstudy.estimators.dnn.distances import Distance, Ranked
 from simstudy.estimators.dnn.ranks import Scales, truncated_tables
 from simstudy.estimators.dnn.weighting import Weighting
 
@@ -52,12 +52,10 @@ class Localiser:
         """How many rows to rank. Rescaling without a row may bring any other row near."""
         return self.n if self.weighting.jackknife == "loo" else len(self.table)
 
-    def around(
-        self, point: list[float], ranked: tuple[np.ndarray, np.ndarray] | None = None
-    ) -> Neighbourhood:
+    def around(self, point: list[float], ranked: Ranked | None = None) -> Neighbourhood:
         """`ranked`, if given, is what `nearest` found at this point for at least `reach` rows."""
         reach = self.reach
-        rows, distances = ranked or nearest(self.distance.to(point), reach)
+        rows, distances = ranked or self.distance.nearest(point, reach)
         weights, tied = tie_weights(distances, self.table, reach)
         kept = len(weights)
         return Neighbourhood(self, point, rows[:kept], distances[:kept], weights, tied)

@@ -78,7 +78,8 @@ def plot_curve(
     fit = _fit_of(result)
     position = _position(fit, along or fit.space.names[0])
     if values is None:
-        values = np.linspace(*np.quantile(fit.space.columns[position], [0.025, 0.975]), 100)
+        low, high = np.quantile(fit.space.columns[position], [0.025, 0.975])
+        values = np.linspace(low, high, 100)
     grid = np.sort(np.ravel(values))
     points = np.tile(fit.neighbourhood(point).point, (len(grid), 1))
     points[:, position] = grid

@@ -47,7 +47,7 @@ class DNNQuantile:
     solve: str = "one_step"
     shape: str | None = None
     degree: int = 2
-    varying: bool = False
+    varying: bool = True
     regressor_means: Any = field(default_factory=GLM)
     folds: Any = 5
     density: str | None = None
@@ -92,11 +92,15 @@ class DNNQuantile:
         regressors = _regressors(data, self.regressors or (data.roles.treatment,))
         d = np.column_stack(list(regressors.values()))
         theta, density = self._theta(d.shape[1]), self._density(data)
+        v = d - self._means(data, regressors)
+        for name, left, whole in zip(regressors, v.T, d.T, strict=True):
+            if np.abs(left).max() <= 1e-10 * np.abs(whole).max():
+                raise NotEstimable(f"the controls determine the regressor '{name}'", "data")
         moment = QuantileMoment(
             list(regressors),
             data.outcome - self._shape(data, d, space),
             d,
-            d - self._means(data, regressors),
+            v,
             self.quantile,
             theta,
             density,

@@ -80,7 +80,7 @@ class QuantileMoment:
         if self.density is None:
             return QuantileSolution(theta, start, moment, moment_vcov, None, None, None)
         if isinstance(self.density, str):
-            bandwidth, density = _kernel_density(rows.y - rows.d @ theta, near)
+            bandwidth, density = _kernel_density(rows.y, rows.d @ theta, near)
         else:
             bandwidth, density = None, self.density[index]
         jacobian = (rows.v.T * (weights * density)) @ rows.d
@@ -149,13 +149,15 @@ class QuantileMoment:
         return results
 
 
-def _kernel_density(residuals: np.ndarray, near: Neighbourhood) -> tuple[float, np.ndarray]:
+def _kernel_density(
+    y: np.ndarray, fitted: np.ndarray, near: Neighbourhood
+) -> tuple[float, np.ndarray]:
     """Silverman's bandwidth under the weights, and each residual's normal kernel at 0."""
-    weights = near.weights
+    weights, residuals = near.weights, y - fitted
     sd = math.sqrt(weights @ (residuals - weights @ residuals) ** 2)
     low, high = (weighted_quantile(residuals, weights, q) for q in (0.25, 0.75))
     bandwidth = 0.9 * min(sd, (high - low) / 1.34) * near.n_eff**-0.2
-    if bandwidth <= 1e-12 * sd:  # tied residuals differ by their rounding
+    if bandwidth <= 1e-12 * (weights @ np.abs(y)):  # tied residuals differ by their rounding
         return 0.0, np.full(len(residuals), math.nan)
     return bandwidth, np.exp(-((residuals / bandwidth) ** 2) / 2) / (bandwidth * math.tau**0.5)
 

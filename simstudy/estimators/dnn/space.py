@@ -22,7 +22,7 @@ class Space:
     def coordinates(self, points: Any) -> list[list[float]]:
         """From named columns (where a number serves every point), one point, or rows of points."""
         if hasattr(points, "keys") or hasattr(points, "columns"):
-            rows = self._from_columns(frozen_columns(points))
+            rows = self._from_columns(points if type(points) is dict else frozen_columns(points))
         else:
             rows = finite_numbers("points", points)
             if rows.ndim < 2:
@@ -44,12 +44,14 @@ class Space:
                     f"The target points lack the covariate '{name}'. Add it, or name those to "
                     "localise on with the option covariates."
                 )
-            values = finite_numbers("points", columns[name])
+            values = np.asarray(columns[name])
             blocks += [values.ravel()] if name in self.names else list(np.atleast_2d(values).T)
-        try:
-            return np.column_stack(np.broadcast_arrays(*blocks))
-        except ValueError:
-            raise UsageError("The columns of the target points differ in length.") from None
+        sizes = set(map(len, blocks))
+        if len(sizes - {1}) > 1:
+            raise UsageError("The columns of the target points differ in length.")
+        return finite_numbers(
+            "points", np.broadcast_arrays(*blocks) if len(sizes) > 1 else blocks
+        ).T
 
 
 def space_of(data: Sample, covariates: Sequence[str] | None) -> Space:
@@ -81,7 +83,7 @@ def as_names(option: str, names: str | Sequence[str] | None) -> tuple[str, ...] 
 def set_aside(data: Sample, inputs: Sequence[Any]) -> Sample:
     """The sample without, among its default covariates, the columns that options name."""
     named = [name for name in inputs if isinstance(name, str) and name in data]
-    if not named or data.roles.covariates is not None:
+    if not named or data.roles.covariates is not None or set(named).isdisjoint(data.covariates):
         return data
     return data.with_roles(covariates=[name for name in data.covariates if name not in named])
 
