@@ -12,12 +12,11 @@ from numpy.random import Generator
 
 from simstudy.core.columns import refuse
 from simstudy.core.compiled import kernel
-from simstudy.core.errors import NotEstimable, UsageError, check_choice
+from simstudy.core.errors import NotEstimable, UsageError, check_choice, check_count
 from simstudy.core.links import expit, logit
 from simstudy.core.protocols import Task
 from simstudy.core.sample import Sample
 from simstudy.learners.folds import Folds
-from simstudy.learners.knn.learner import check_count
 from simstudy.learners.tuning import tuning_folds
 
 MAX_ROUNDS = 10_000

@@ -56,7 +56,10 @@ def knn(w, a, y):
 
 def working_model(w, a, y):
     basis = np.column_stack([w**0.5, w, w**1.5])
-    design = lambda t: np.column_stack([t, basis, basis * t[:, None]])
+
+    def design(t):
+        return np.column_stack([t, basis, basis * t[:, None]])
+
     fit = logistic().fit(np.vstack([design(a)] * 2), np.repeat([1, 0], len(y)), np.r_[y, 1 - y])
     return [fit.predict_proba(design(np.full(len(y), t)))[:, 1] for t in (1.0, 0.0)]
 
@@ -79,7 +82,7 @@ def replicate(w, a, y):
     for q1, q0 in (working_model(w, a, y), knn(w, a, y)):
         q = np.where(a == 1, q1, q0)
         offset = logit(q)
-        step = brentq(lambda e: clever @ (y - expit(offset + e * clever)), -5, 5)
+        step = brentq(lambda e, base: clever @ (y - expit(base + e * clever)), -5, 5, (offset,))
         s1, s0 = expit(logit(q1) + step / bounded), expit(logit(q0) - step / (1 - bounded))
         out += [mean_se(q1 - q0), mean_se(q1 - q0 + (a / g - (1 - a) / (1 - g)) * (y - q))]
         out.append(mean_se(s1 - s0 + clever * (y - np.where(a == 1, s1, s0))))

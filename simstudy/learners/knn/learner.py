@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from simstudy.core.columns import numbers
-from simstudy.core.errors import DataError, NotEstimable, UsageError, check_choice
+from simstudy.core.errors import DataError, NotEstimable, UsageError, check_choice, check_count
 from simstudy.core.expressions import parse
 from simstudy.core.protocols import Task
 from simstudy.core.sample import Sample
@@ -122,11 +122,6 @@ class KNNModel:
     def predict(self, data: Sample) -> np.ndarray:
         x = self.learner.coordinates(self.task, data)
         return _finite(self.search.means(x, self.k, decay_of(self.learner.kernel, self.k)))
-
-
-def check_count(name: str, value: object, least: int, most: int) -> None:
-    if type(value) is bool or not (isinstance(value, int | np.integer) and least <= value <= most):
-        raise UsageError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
 def _inverse_spread(values: np.ndarray) -> float:
