@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class NotEstimable(Exception):
@@ -46,3 +47,9 @@ def check_choice(kind: str, name: object, valid: Collection[object]) -> None:
     """Refuse an option's value that is not among `valid`."""
     if name not in valid:
         raise UsageError(unknown(kind, name, valid))
+
+
+def check_count(name: str, value: object, least: int, most: int) -> None:
+    """Refuse an option's value that is not a whole number from `least` to `most`."""
+    if isinstance(value, bool) or not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise UsageError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")

@@ -28,7 +28,7 @@ class Fit:
 def fit(learner: Any, data: Sample, response: str, features: Sequence[str]) -> Fit:
     """Regress `response` on `features`, unless an equal fit was made on this sample before."""
     task = (response, tuple(features))
-    name, identity = _identity(learner)
+    name, sharing_key = identity(learner)
 
     def train() -> Fit:
         if data.n_rows == 0:
@@ -42,7 +42,7 @@ def fit(learner: Any, data: Sample, response: str, features: Sequence[str]) -> F
             swap_global(outer)
 
     drop_spare_normal()  # whether or not this caller is the one that trains
-    return data.shared((identity, task), train)
+    return data.shared((sharing_key, task), train)
 
 
 def predictions(
@@ -83,7 +83,7 @@ def as_learner(learner: Any) -> Learner:
     )
 
 
-def _identity(learner: Any) -> tuple[str, Hashable]:
+def identity(learner: Any) -> tuple[str, Hashable]:
     """The text that keys a learner's stream, and the key under which its fits are shared."""
     known = getattr(learner, "__dict__", {}).get("_identity")
     if known is None:
