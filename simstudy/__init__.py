@@ -9,6 +9,7 @@ __getattr__, __all__ = lazy_exports(
         "core.estimate": "Estimate",
         "core.sample": "Roles Sample",
         "analysis.summary": "summarize",
-        "study.api": "load run",
+        "study.api": "run",
+        "study.stored": "load",
     },
 )

@@ -63,11 +63,17 @@ def recipe(component: Any) -> tuple[Any, dict[str, Any]]:
     return type(component), {name: getattr(component, name) for name in names}
 
 
+def parameters_of(maker: Any) -> Mapping[str, inspect.Parameter]:
+    """A callable's parameters. One that hides them, as compiled code may, takes any."""
+    return _parameters(maker) if inspect.isclass(maker) else _parameters.__wrapped__(maker)
+
+
+@cache
 def _parameters(maker: Any) -> Mapping[str, inspect.Parameter]:
     try:
         return inspect.signature(maker).parameters
     except (TypeError, ValueError):
-        return {}
+        return {"options": inspect.Parameter("options", inspect.Parameter.VAR_KEYWORD)}
 
 
 @cache

@@ -1,0 +1,2 @@
+# Worker processes on this machine
+_target_: simstudy.runner.backends.local.Local

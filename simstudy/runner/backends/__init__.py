@@ -1,0 +1,1 @@
+"""Where replications run: on this machine, on Dask or on Slurm."""

@@ -1,0 +1,1 @@
+"""Digests of everything that a stored row depends on."""

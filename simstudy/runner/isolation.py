@@ -1,0 +1,60 @@
+"""Calls user code so that process-wide state cannot pass from one call to the next."""
+
+import random
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import copy_context
+from typing import Any
+
+import numpy as np
+
+from simstudy.core.streams import generator, swap_global
+
+# These arise once in a process, at an import or a collection, and say nothing of a sample.
+_UNRELATED = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
+
+
+class Isolation:
+    """`warned` holds what the latest call warned of."""
+
+    def __init__(self, seeds_python: bool) -> None:
+        self.warned: list[str] = []
+        self._seeds_python = seeds_python
+        self._filters = list(warnings.filters)
+
+    def call(self, key: bytes, function: Callable[..., Any], *arguments: Any) -> Any:
+        """`function(*arguments, rng)`, with `rng` and the global generators keyed by `key`."""
+        self.warned.clear()
+        swap_global(generator(key + b"global").bit_generator)
+        if self._seeds_python:
+            random.seed(key)
+        try:
+            # numpy keeps its error handling in the context, so `np.seterr` ends with the call.
+            return copy_context().run(function, *arguments, generator(key))
+        finally:
+            if warnings.filters != self._filters:
+                warnings.filters[:] = self._filters  # type: ignore[index]
+
+    def keep(self, message: Any, category: type, *_: Any) -> None:
+        text = f"{category.__name__}: {message}"[:500]
+        if text not in self.warned and len(self.warned) < 5:
+            self.warned.append(text)
+
+
+@contextmanager
+def isolated(seeds_python: bool = False) -> Iterator[Isolation]:
+    """Sets the state that every call starts from, and gives the caller's own back after."""
+    outer, state = swap_global(generator(b"").bit_generator), random.getstate()
+    try:
+        with warnings.catch_warnings(), np.errstate(all="warn", under="ignore"):
+            warnings.resetwarnings()
+            warnings.simplefilter("always")
+            for category in _UNRELATED:
+                warnings.simplefilter("ignore", category)
+            isolation = Isolation(seeds_python)
+            warnings.showwarning = isolation.keep  # type: ignore[assignment]
+            yield isolation
+    finally:
+        swap_global(outer)
+        random.setstate(state)

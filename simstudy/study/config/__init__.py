@@ -1,0 +1,1 @@
+"""From files, overrides and plain objects to the scenarios of a study."""
