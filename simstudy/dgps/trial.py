@@ -57,7 +57,8 @@ class Trial:
                 )
 
     def sample(self, n: int, rng: Generator) -> Sample:
-        x1 = rng.standard_normal(n) if isinstance(self.x1, str) else rng.uniform(*self.x1, size=n)
+        normal = self.x1 == "normal"
+        x1 = rng.standard_normal(n) if normal else rng.uniform(self.x1[0], self.x1[1], n)
         covariates = {"x1": x1, "x2": 1.0 * (rng.random(n) < 0.5)}
         # Outcomes come before the design's draws, so that designs can share their patients.
         y0, y1 = self._outcomes(self._mean(np.array([[0], [1]]), x1, covariates["x2"]), rng)

@@ -14,7 +14,7 @@ from simstudy.core.sample import Sample
 from simstudy.estimators.inference import cluster_sums, standard_error
 from simstudy.estimators.options import check_options
 from simstudy.estimators.targets import check_units
-from simstudy.learners.glm.design import design_of, plain_column
+from simstudy.learners.glm.design import build_design, plain_column
 from simstudy.learners.glm.formula import Formula, parse_formula
 from simstudy.learners.glm.learner import GLMModel, checked_formula, fit_design
 from simstudy.learners.glm.solution import NOTHING, read_only
@@ -112,7 +112,7 @@ def fit_trial(
     """The treatment comes before every covariate, so it is never the aliased column."""
     roles = data.roles
     terms = trial_formula(formula, data.covariates, roles.treatment, roles.outcome, interactions)
-    design, columns = design_of(terms, data)
+    design, columns, _ = build_design(terms, data)
     y = read_only(plain_column(roles.outcome, data))
     weights = None
     if roles.weights is not None:

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.core.errors import DataError, NotEstimable, UsageError
+from simstudy.core.errors import DataError, NotEstimable, UsageError, check_count
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import Sample, as_sample
 from simstudy.designs.assignment import baseline, check_design, redraw
 from simstudy.estimators.inference import as_results
-from simstudy.estimators.options import check_count
 from simstudy.estimators.trials.model import check_trial_options
 from simstudy.learners.fitting import predictions
 from simstudy.learners.glm import GLM

@@ -7,10 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.core.errors import NotEstimable, UsageError, check_choice
+from simstudy.core.errors import NotEstimable, UsageError, check_choice, check_count
 from simstudy.core.estimate import Estimate, critical_value
 from simstudy.core.sample import as_sample
-from simstudy.estimators.options import check_count
 from simstudy.estimators.trials.model import (
     TREATMENT,
     TrialFit,

@@ -1,4 +1,4 @@
-"""The solver's compiled loops. They call each other, so they share one file and one disk cache.
+"""The solver's compiled loops.
 
 `columns` is the design transposed, (p, n). Data arrays are read-only; empty `weights` or `offset`
 means none. Rows go through in blocks that fit the cache, so a pass reads the design once.
@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from simstudy.core.compiled import kernel
+from simstudy.learners.glm._functions import exp, log, mills_ratio, one_minus_exp
 
 Array = np.ndarray
 
@@ -17,47 +18,6 @@ CONVERGED, STALLED, COLLINEAR = range(3)
 ACTIVE = 1e-7  # a row this near the edge of the allowed means is on the boundary
 
 _BLOCK = 256
-_LN2 = math.log(2)
-_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
-_ATANH_SERIES = tuple(2 / k for k in range(19, 0, -2))
-
-
-@kernel(reorder=True)
-def _exp(x: float) -> float:
-    """exp without a library call, so that loops over it vectorise. Saturates at exp(+-700)."""
-    x = min(max(x, -700.0), 700.0)
-    twos = np.rint(x * (1 / _LN2))
-    rest = x - twos * _LN2
-    series = 0.0
-    for coefficient in _EXP_SERIES:
-        series = series * rest + coefficient
-    return series * np.int64((np.int32(twos) + 1023) << 52).view(np.float64)
-
-
-@kernel(reorder=True)
-def _log(x: float) -> float:
-    """log of a positive number, likewise."""
-    bits = np.float64(x).view(np.int64)
-    twos = (bits - 0x3FE6A09E667F3BCD) >> 52  # leaves a factor within sqrt(2) of 1
-    factor = np.int64(bits - (twos << 52)).view(np.float64)
-    ratio = (factor - 1) / (factor + 1)
-    series = 0.0
-    for coefficient in _ATANH_SERIES:
-        series = series * (ratio * ratio) + coefficient
-    return np.int32(twos) * _LN2 + ratio * series
-
-
-@kernel
-def _normal_tail(z: float) -> tuple[float, float]:
-    """log Phi(z) and phi(z) / Phi(z)."""
-    log_density = -0.5 * z * z - 0.9189385332046727
-    if z > -30:
-        area = 0.5 * math.erfc(-z * math.sqrt(0.5))
-        return math.log(area), math.exp(log_density) / area
-    ratio = -z
-    for k in range(12, 0, -1):  # the continued fraction for Mills' ratio
-        ratio = k / ratio - z
-    return log_density - math.log(ratio), ratio
 
 
 @kernel(reorder=True)
@@ -82,17 +42,24 @@ def row_terms(
             score[i], curvature[i] = weights[i] * (y[i] - index[i]), weights[i]
             total -= 0.5 * score[i] * (y[i] - index[i])
     elif family == LOGIT:
+        product, weighted = 1.0, len(y) > _BLOCK
         for i in range(len(y)):
-            eta, odds = index[i], _exp(-abs(index[i]))
+            eta, odds = index[i], exp(-abs(index[i]))
             large = 1 / (1 + odds)
             wrong = 1 - y[i] if eta > 0 else y[i]  # the share on the less likely side
             residual = wrong - odds * large
-            total -= weights[i] * (wrong * abs(eta) + _log(1 + odds))
+            total -= weights[i] * wrong * abs(eta)
             score[i] = weights[i] * (-residual if eta > 0 else residual)
-            curvature[i] = weights[i] * odds * large * large
+            curvature[i], product = odds * large, product * large
+            weighted |= weights[i] != 1
+        total += 0.0 if weighted else log(product)  # one log for a whole block
+        for i in range(len(y) if weighted else 0):
+            total += weights[i] * log(1 - curvature[i])
+        for i in range(len(y)):
+            curvature[i] *= weights[i] * (1 - curvature[i])
     elif family == POISSON:
         for i in range(len(y)):
-            mean = _exp(index[i])
+            mean = exp(index[i])
             total += weights[i] * (y[i] * index[i] - mean)
             score[i], curvature[i] = weights[i] * (y[i] - mean), weights[i] * mean
     elif family == IDENTITY:
@@ -102,26 +69,30 @@ def row_terms(
             yes, no = (y[i] + barrier) * pull, (1 - y[i] + barrier) * pull
             precision = 1 / (mean * rest)
             up, down = yes * rest * precision, no * mean * precision
-            total += weights[i] * (yes * _log(mean) + no * _log(rest))
+            total += weights[i] * (yes * log(mean) + no * log(rest))
             score[i] = weights[i] * (up - down)
             curvature[i] = weights[i] * precision * (1.0 if expected else up * rest + down * mean)
     elif family == LOG:
         for i in range(len(y)):
             outside += index[i] >= 0
-            mean, rest = _exp(index[i]), -math.expm1(index[i])
+            mean = exp(index[i])
+            rest = one_minus_exp(index[i], mean)
             yes, no = (y[i] + barrier) * pull, (1 - y[i] + barrier) * pull
-            total += weights[i] * (yes * index[i] + no * _log(rest))
+            total += weights[i] * (yes * index[i] + no * log(rest))
             score[i] = weights[i] * (yes - no * mean / rest)
             curvature[i] = weights[i] * mean / rest * (1.0 if expected else no / rest)
     else:
         for i in range(len(y)):
-            eta, yes, no = index[i], y[i], 1 - y[i]
-            log_yes, up = _normal_tail(eta) if yes > 0 or expected else (0.0, 0.0)
-            log_no, down = _normal_tail(-eta) if no > 0 or expected else (0.0, 0.0)
-            total += weights[i] * (yes * log_yes + no * log_no)
-            score[i] = weights[i] * (yes * up - no * down)
-            observed = yes * up * (up + eta) + no * down * (down - eta)
-            curvature[i] = weights[i] * (up * down if expected else observed)
+            far, wrong = abs(index[i]), 1 - y[i] if index[i] > 0 else y[i]
+            log_density, mills = -0.5 * far * far - 0.9189385332046727, mills_ratio(far)
+            density = exp(log_density)
+            large = 1 - density * mills
+            out, back = density / large, 1 / mills  # the pulls of the likely and unlikely outcomes
+            total += weights[i] * ((1 - wrong) * log(large) + wrong * (log_density + log(mills)))
+            residual = wrong * back - (1 - wrong) * out
+            score[i] = weights[i] * (-residual if index[i] > 0 else residual)
+            observed = (1 - wrong) * out * (out + far) + wrong * back * (back - far)
+            curvature[i] = weights[i] * (out * back if expected else observed)
     return -np.inf if outside else total
 
 

@@ -54,11 +54,11 @@ class Design:
                 f"{MAX_CELLS:,} entries."
             )
         sources: list[Any] = [1.0]
-        for factor, column, shape in zip(self.factors, values, self.shapes, strict=True):
-            if shape is None and column.ndim == 1:
-                sources.append(column)
+        for position, shape in enumerate(self.shapes):
+            if shape is None and values[position].ndim == 1:
+                sources.append(values[position])
             else:
-                sources.extend(_expanded(factor, column, shape))
+                sources.extend(_expanded(self.factors[position], values[position], shape))
         result = np.empty((len(self.products), n))
         for position, (first, others) in enumerate(self._recipe):
             if not others:
@@ -67,7 +67,7 @@ class Design:
             row = np.multiply(sources[first], sources[others[0]], result[position], dtype=float)
             for other in others[1:]:
                 row *= sources[other]
-        result.setflags(write=False)
+        result.setflags(False)  # type: ignore[call-arg]  # the keyword takes three times as long
         return result
 
     @cached_property
@@ -92,27 +92,32 @@ class Design:
             numbers(name, column)
 
 
+Built = tuple[Design, np.ndarray, list[np.ndarray]]
+
+
 def design_of(formula: Formula, data: Sample) -> tuple[Design, np.ndarray]:
     """The design, and its columns on `data`. All fits to one sample share them."""
     return _built(formula, data)[:2]
 
 
-def _built(formula: Formula, data: Sample) -> tuple[Design, np.ndarray, list[np.ndarray]]:
-    def build() -> tuple[Design, np.ndarray, list[np.ndarray]]:
-        shapes: list[Shape] = []
-        values, n = [], data.n_rows
-        for factor in formula.factors:
-            column = data[factor.column] if factor.column else None
-            if column is None or factor.categorical or not _is_plain(column, n):
-                column = _values(factor, data)
-                shapes.append(_shape(factor, column, data))
-            else:
-                shapes.append(None)
-            values.append(column)
-        design = _layout(formula, tuple(shapes))
-        return design, design.assemble(values, n), values
+def build_design(formula: Formula, data: Sample) -> Built:
+    """The design, its columns and its factors' values, for one fit alone."""
+    shapes: list[Shape] = []
+    values, n = [], data.n_rows
+    for factor in formula.factors:
+        column = data[factor.column] if factor.column else None
+        if column is None or factor.categorical or not _is_plain(column, n):
+            column = _values(factor, data)
+            shapes.append(_shape(factor, column, data))
+        else:
+            shapes.append(None)
+        values.append(column)
+    design = _layout(formula, tuple(shapes))
+    return design, design.assemble(values, n), values
 
-    return data.shared(formula, build)
+
+def _built(formula: Formula, data: Sample) -> Built:
+    return data.shared(formula, lambda: build_design(formula, data))
 
 
 def _is_plain(values: np.ndarray, n: int) -> bool:

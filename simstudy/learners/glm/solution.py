@@ -9,15 +9,17 @@ import numpy as np
 from simstudy.learners.glm import _newton
 from simstudy.learners.glm.families import Family
 
+_FLOAT = np.dtype(np.float64)
+
 
 def read_only(values: Any, ndmin: int = 1) -> np.ndarray:
     """The one kind of array that the kernels are compiled for."""
-    array = np.ascontiguousarray(values, np.float64)
+    array = np.ascontiguousarray(values, _FLOAT)
     if array.ndim < ndmin:
         array = array[None]
     if array.flags.writeable:
         array = array.view()
-        array.setflags(write=False)
+        array.setflags(False)  # type: ignore[call-arg]  # the keyword takes three times as long
     return array
 
 

@@ -41,15 +41,11 @@ def maximise(
     x: Any, y: Any, family: str, weights: Any = None, offset: Any = None, start: Any = None
 ) -> Solution:
     """As `solve`, but gives the last iterate where the likelihood has only a supremum."""
-    problem = Problem(
-        family_named(family),
-        read_only(np.asarray(x).T, ndmin=2),
-        read_only(y),
-        NOTHING if weights is None else read_only(weights),
-        NOTHING if offset is None else read_only(offset),
-    )
-    kind, columns, y, weights, offset = problem
-    _check_shapes(problem)
+    kind, columns, y = family_named(family), read_only(np.asarray(x).T, 2), read_only(y)
+    weights = NOTHING if weights is None else read_only(weights)
+    offset = NOTHING if offset is None else read_only(offset)
+    problem = Problem(kind, columns, y, weights, offset)
+    _check_shapes(columns, y, weights, offset)
     mass, events, refused, empty, varying = _newton.survey(kind.code, columns, y, weights)
     if refused or empty or not math.isfinite(mass):
         _check_values(problem)
@@ -71,7 +67,7 @@ class _Start:
         family, columns, _, _, offset = problem
         if self.given is not None:
             result = np.array(self.given, dtype=np.float64, ndmin=1)
-            if result.shape != (len(columns),) or not np.isfinite(result).all():
+            if result.shape != (len(columns),) or not math.isfinite(sum(result.tolist())):
                 raise UsageError(f"'start' must hold {len(columns)} finite coefficient(s).")
             index = result @ columns + (offset if len(offset) else 0) if family.bounded else None
             if index is None or family.allowed[0] < index.min() <= index.max() < family.allowed[1]:
@@ -101,12 +97,12 @@ def _intercept(family: Family, mean: float, offset: np.ndarray) -> float | None:
 def _climb(problem: Problem, begin: _Start, limit: float) -> Solution | None:
     """None if the columns are too collinear, or the arithmetic failed at the very start."""
     family, columns, y, weights, offset = problem
-    p, n = columns.shape
-    coefficients, step, index, root = begin.coefficients(problem), *_outputs(p, n)
+    code, (p, n) = family.code, columns.shape
+    coefficients = begin.coefficients(problem)
+    step, index, root = np.empty(p), np.empty(n), np.empty((p, p))
     tolerance = 1e-16 * max(n, 100) * begin.scale
     status, value, gain, inflation, doubtful = _newton.newton(
-        *(family.code, columns, y, weights, offset, 0.0, tolerance, limit),
-        *(coefficients, step, index, root),
+        code, columns, y, weights, offset, 0.0, tolerance, limit, coefficients, step, index, root
     )
     if status == _newton.COLLINEAR or value == -math.inf:
         return None
@@ -116,7 +112,7 @@ def _climb(problem: Problem, begin: _Start, limit: float) -> Solution | None:
         for barrier in _BARRIERS:
             tolerance = max(barrier * 1e-4, 1e-14) * begin.scale
             status, value, gain, inflation, doubtful = _newton.newton(
-                *(family.code, columns, y, weights, offset, barrier, tolerance, limit),
+                *(code, columns, y, weights, offset, barrier, tolerance, limit),
                 *(coefficients, step, index, root),
             )
             limit = 0.0 if status == _newton.CONVERGED else math.inf
@@ -124,13 +120,11 @@ def _climb(problem: Problem, begin: _Start, limit: float) -> Solution | None:
     elif inflation > _NEARLY_SINGULAR:
         doubtful += 1
     converged = status == _newton.CONVERGED
+    if not converged:  # the index is that of a step that was turned down
+        index = coefficients @ columns + (offset if len(offset) else 0.0)
     return Solution(
         problem, coefficients, index, root, step, converged, doubtful > 0, barrier, gain
     )
-
-
-def _outputs(p: int, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return np.empty(p), np.empty(n), np.empty((p, p))
 
 
 def _climb_orthogonalised(problem: Problem, begin: _Start) -> Solution:
@@ -174,8 +168,9 @@ def _diagnose(solution: Solution) -> None:
         raise NotEstimable("not_converged")
 
 
-def _check_shapes(problem: Problem) -> None:
-    _, columns, y, weights, offset = problem
+def _check_shapes(
+    columns: np.ndarray, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
+) -> None:
     shape = columns.shape[1:]
     if columns.ndim != 2 or y.shape != shape:
         raise UsageError(f"x has shape {columns.T.shape}, but y has shape {y.shape}.")

@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from scipy.special import expit
 from simstudy.core.errors import DataError, NotEstimable, UsageError
 from simstudy.core.protocols import Task
 from simstudy.core.sample import Sample
+from simstudy.dgps.book import Book
 from simstudy.learners.glm import GLM
 
 R_TOLERANCE = 1e-6  # as the reference states: R stops iterating earlier
@@ -114,6 +116,19 @@ def test_separation_fails_unless_its_limit_is_asked_for():
     with pytest.warns(UserWarning, match="Separation"):
         model = train(columns, separation="limit")
     assert model.predict(Sample({"W": [0, 1]})) == pytest.approx([0.75, 0], abs=1e-9)
+
+
+def test_the_limit_serves_where_the_maximum_is_beyond_double_precision():
+    for seed in range(10):
+        data = Book().sample(250, np.random.default_rng(seed))
+        with warnings.catch_warnings(action="ignore"):
+            large, small = (
+                train(data, powers(np.arange(1, top) / 4), "A", separation="limit")
+                for top in (13, 4)
+            )
+        assert large.solution.log_likelihood > small.solution.log_likelihood
+        again = large.predict(Sample({"W": data["W"]}))
+        np.testing.assert_allclose(again, large.predict(data), atol=1e-2)
 
 
 def test_no_counterfactual_when_treatment_is_collinear(columns):

@@ -6,6 +6,7 @@ from scipy import optimize, special, stats
 
 from simstudy.core.errors import DataError, NotEstimable, UsageError
 from simstudy.learners.glm import solve
+from simstudy.learners.glm.solver import maximise
 
 MEANS = {
     "linear": lambda index: index,
@@ -87,6 +88,20 @@ def test_later_aliased_columns_go(family):
     assert fit.kept.tolist() == [0, 1, 4]
     np.testing.assert_allclose(fit.coefficients[fit.kept], narrow.coefficients, atol=1e-9)
     np.testing.assert_allclose(fit.se[fit.kept], narrow.se, rtol=1e-6)
+
+
+@pytest.mark.parametrize("family", ["logit", "probit", "log", "poisson"])
+def test_the_log_likelihood_is_accurate_far_into_the_tails(family):
+    for index in (-1e-6, -0.29, -0.31, -3.0, -30.0, -400.0):
+        logs = {
+            "logit": special.log_expit([-index, index]),
+            "probit": special.log_ndtr([-index, index]),
+            "log": [np.log(-np.expm1(index)), index],
+            "poisson": [-np.exp(index), index - np.exp(index)],
+        }[family]
+        for y in (0, 1):
+            fit = maximise(np.empty((1, 0)), [y], family, offset=[index])
+            assert fit.log_likelihood == pytest.approx(logs[y], rel=1e-13, abs=1e-14)
 
 
 def test_rows_of_weight_zero_do_not_constrain_the_fit():
