@@ -51,7 +51,7 @@ class Block:
 
     @property
     def n(self) -> np.ndarray:
-        return self.cells.keys["n"].gather(self.index).cast(float).to_numpy()
+        return self.cells.keys["n"].to_numpy()[self.index].astype(float)
 
     @property
     def attempted(self) -> np.ndarray:
@@ -70,7 +70,8 @@ class Block:
 
 def centred(values: np.ndarray) -> np.ndarray:
     shifted = values - values[:, :1]  # makes equal values give exactly zero
-    return shifted - shifted.mean(axis=1, keepdims=True)
+    shifted -= shifted.mean(axis=1, keepdims=True)
+    return shifted
 
 
 def _limit(block: Block, name: str, sign: int) -> np.ndarray:

@@ -48,7 +48,7 @@ class Cells:
         return number_rows(self.keys.select(columns)) if columns else np.zeros(len(self), int)
 
     def alike(self, chosen: np.ndarray | None = None) -> Iterator[np.ndarray]:
-        """Cells that have valid rows, in sets with equal traits and counts, to stack as a matrix."""
+        """Cells that have valid rows, in sets of equal traits and counts, to stack as a matrix."""
         counts = self.counts
         index = np.flatnonzero((counts > 0) if chosen is None else (counts > 0) & chosen)
         shape = counts[index] * _OK * 2 + self.traits[index]
@@ -126,7 +126,10 @@ def valid_for_all(cells: Cells) -> Cells:
 def read_column(rows: Rows, name: str) -> np.ndarray | None:
     """As float64 with NaN for null; None if all of it is null."""
     column = rows.frame.select(pl.col(name).cast(pl.Float64)).collect().to_series()
-    return None if column.null_count() == len(column) else column.to_numpy()
+    if column.null_count() == len(column):
+        return None
+    chunks = [chunk.fill_null(np.nan).to_numpy() for chunk in column.get_chunks()]
+    return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
 
 
 def number_rows(frame: pl.DataFrame) -> np.ndarray:

@@ -3,8 +3,7 @@
 The points of a replication share its sample, so only replications are independent.
 """
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -12,6 +11,11 @@ import polars as pl
 from simstudy.analysis.block import Block
 from simstudy.analysis.cells import Cells, number_rows, starts_of
 from simstudy.analysis.rows import POINT, TRAITS
+
+_USUAL_TERMS = (
+    *("truth", "estimate", "error", "squared_error", "squared_deviation", "se", "variance", "z"),
+    *("width", "covered", "covered_without_bias", "rejected"),
+)
 
 
 def group_names(keys: pl.DataFrame) -> pl.Series:
@@ -39,32 +43,46 @@ def pool_groups(cells: Cells) -> tuple[Cells, np.ndarray] | None:
     traits = np.full(len(keys), (2 << len(TRAITS)) - 1, np.uint8)
     np.bitwise_and.at(traits, group[live], cells.traits[live])
 
-    def mean_over_points(term: Callable[[Block], np.ndarray]) -> np.ndarray:
-        total, count = np.zeros(size), np.zeros(size)
-        for index in cells.alike(is_point):
-            block = Block(cells, index)
-            values, slots = term(block).ravel().astype(float), slot[block.rows.ravel()]
-            given = ~np.isnan(values)
-            np.add.at(total, slots, np.where(given, values, 0))
-            np.add.at(count, slots, given.astype(float))
-        return total / count
+    means: dict[str, np.ndarray] = {}
 
-    @cache
     def read(name: str) -> np.ndarray | None:
         if name == "failed":
             return 1 - valid_points / points
         if name == "all_covered":
-            return (mean_over_points(lambda block: block["covered"]) == 1).astype(float)
-        if name.startswith("extra "):
-            return mean_over_points(lambda block: block.stored(name))
+            return (read("covered") == 1) * 1.0
         if name.startswith("true_influence") or (name == "truth_mcse" and cells.read(name) is None):
             return None
-        return mean_over_points(lambda block: block[name])
+        if name not in means:
+            # One pass serves all the usual terms, unless their means would crowd the memory.
+            together = name in _USUAL_TERMS and size < 1_000_000
+            if not together and size * len(means) > 20_000_000:
+                means.clear()
+            terms = _USUAL_TERMS if together else (name,)
+            means.update(_means_over_points(cells, is_point, slot, valid_points, terms))
+        return means[name]
 
     valid = np.flatnonzero(valid_points)
     attempted, starts = np.bincount(cell), starts_of(cell[valid], len(keys))
     settings = (cells.level, cells.null_value, True)
     return Cells(keys, traits, attempted, starts, valid, cell, replication, read, *settings), group
+
+
+def _means_over_points(
+    cells: Cells, is_point: np.ndarray, slot: np.ndarray, points: np.ndarray, terms: Sequence[str]
+) -> dict[str, np.ndarray]:
+    """For each slot, each term's mean over those of its valid `points` that have the term."""
+    totals, missing = np.zeros((2, len(terms), len(points)))
+    for index in cells.alike(is_point):
+        block = Block(cells, index)
+        slots = slot.take(block.rows.ravel()).astype(np.intp)
+        for term, total, lacking in zip(terms, totals, missing, strict=True):
+            values = block[term].ravel().astype(float)
+            if (absent := np.isnan(values)).any():
+                np.add.at(lacking, slots[absent], 1.0)
+                values[absent] = 0
+            np.add.at(total, slots, values)
+    with np.errstate(invalid="ignore"):
+        return dict(zip(terms, totals / (points - missing), strict=True))
 
 
 def _slots(cells: Cells, group: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

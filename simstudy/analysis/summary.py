@@ -104,7 +104,10 @@ def _measure(
     if "relative_precision_pct" in names:
         partner = reference_cells(cells, reference, "estimate")
         with_estimate = chosen & cells.report(slice(None), "estimate")
-        for block, other, found in paired_blocks(cells, partner, with_estimate):
+        is_reference = partner == np.arange(len(cells))
+        none = np.where(cells.counts[is_reference] > 1, 0, np.nan)
+        results.put("relative_precision_pct", is_reference, (none, none), chosen[is_reference])
+        for block, other, found in paired_blocks(cells, partner, with_estimate & ~is_reference):
             term = "error" if block.has("truth") and other.has("truth") else "estimate"
             gain = relative_precision(block[term], np.where(found, other[term], np.nan))
             results.put("relative_precision_pct", block.index, gain)

@@ -21,7 +21,7 @@ def rounded(value: float | None, mcse: float | None = None) -> tuple[str, str]:
     leading, exponent = f"{mcse:.1e}".split("e")
     place = int(exponent) - (float(leading) < 3)
     power = math.floor(math.log10(max(abs(value), mcse)))
-    if place < -6 and power < -3 or power > 6:
+    if (place < -6 and power < -3) or power > 6:
         decimals = max(power - place, 0)
         return tuple(f"{x / 10.0**power:z.{decimals}f}e{power}" for x in (value, mcse))  # type: ignore[return-value]
     return tuple(f"{round(x, -place):z.{max(-place, 0)}f}" for x in (value, mcse))  # type: ignore[return-value]

@@ -9,7 +9,8 @@ from simstudy.study.config.overrides import Override, parse_override
 
 
 def split_arguments(arguments: Sequence[str], most_paths: int) -> tuple[list[Path], list[Override]]:
-    paths, overrides = [], []
+    paths: list[Path] = []
+    overrides = []
     for argument in arguments:
         if argument.startswith("-"):
             example = argument.lstrip("-") + ("" if "=" in argument else "=VALUE")

@@ -70,7 +70,8 @@ def _dispatch(arguments: list[str]) -> int:
 def _overview() -> str:
     lines = [f"  {name} {usage}\n      {does}" for name, (usage, does) in _COMMANDS.items()]
     return (
-        "usage: simstudy COMMAND ...\n\nMonte Carlo simulation studies of statistical estimators.\n\n"
+        "usage: simstudy COMMAND ...\n\n"
+        "Monte Carlo simulation studies of statistical estimators.\n\n"
         + "\n".join(lines)
         + "\n\nStart with `simstudy new my_study` or `simstudy run experiment=book`.\n"
         "`simstudy COMMAND --help` lists a command's keys."

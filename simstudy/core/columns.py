@@ -19,7 +19,7 @@ def frozen_columns(table: Any) -> dict[str, np.ndarray]:
 
 def frozen(values: Any) -> np.ndarray:
     view = np.asarray(values).view()
-    view.setflags(write=False)
+    view.setflags(False)  # type: ignore[call-arg]  # a keyword triples the cost
     return view
 
 

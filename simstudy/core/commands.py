@@ -8,11 +8,11 @@ from pathlib import Path
 
 def replay_command(folder: Path | str, coordinates: Mapping[str, object]) -> str:
     """The line that reruns one replication, from its grid keys, n, replication and estimator."""
-    settings = [f"{key}={_typed(value)}" for key, value in coordinates.items()]
+    settings = [f"{key}={as_typed(value)}" for key, value in coordinates.items()]
     return shlex.join(["simstudy", "replay", str(folder), *settings])
 
 
-def _typed(value: object) -> str:
+def as_typed(value: object) -> str:
     """A value as the override parser reads it back."""
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]

@@ -59,13 +59,14 @@ def recipe(component: Any) -> tuple[Any, dict[str, Any]]:
     elif hasattr(component, "get_params"):
         return type(component), component.get_params(deep=False)
     else:
-        names = [name for name in _parameters(type(component)) if hasattr(component, name)]
+        names = [name for name in parameters_of(type(component)) if hasattr(component, name)]
     return type(component), {name: getattr(component, name) for name in names}
 
 
 def parameters_of(maker: Any) -> Mapping[str, inspect.Parameter]:
     """A callable's parameters. One that hides them, as compiled code may, takes any."""
-    return _parameters(maker) if inspect.isclass(maker) else _parameters.__wrapped__(maker)
+    find: Any = _parameters if inspect.isclass(maker) else _parameters.__wrapped__
+    return find(maker)
 
 
 @cache
@@ -79,7 +80,7 @@ def _parameters(maker: Any) -> Mapping[str, inspect.Parameter]:
 @cache
 def _defaults(maker: Any) -> dict[str, str]:
     defaults = {
-        name: p.default for name, p in _parameters(maker).items() if p.default is not p.empty
+        name: p.default for name, p in parameters_of(maker).items() if p.default is not p.empty
     }
     if dataclasses.is_dataclass(maker):
         for field in dataclasses.fields(maker):

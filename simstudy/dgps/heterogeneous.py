@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.core.errors import UsageError, check_choice
+from simstudy.core.errors import UsageError, check_choice, check_count
 from simstudy.core.links import expit
 from simstudy.core.sample import Sample
 from simstudy.core.streams import generator, make_key
@@ -34,12 +34,8 @@ class Heterogeneous:
 
     def __post_init__(self) -> None:
         check_choice("design", self.design, DESIGNS)
-        for name, least, most in (("d", 2, 100_000), ("n_points", 1, 1_000_000)):
-            value = getattr(self, name)
-            if not (isinstance(value, int | np.integer) and least <= value <= most):
-                raise UsageError(
-                    f"{name} must be a whole number from {least} to {most:,}, not {value!r}."
-                )
+        check_count("d", self.d, 2, 100_000)
+        check_count("n_points", self.n_points, 1, 100_000_000 // self.d)
         if isinstance(self.points, str):
             check_choice("kind of points", self.points, ("drawn", "fixed", "line"))
         else:

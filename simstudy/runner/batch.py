@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 RESULTS = ("truth", "estimate", "se", "lower", "upper", "p_value")
-COLUMNS = ("n", "replication", "estimator", "target", *RESULTS)
-COLUMNS += ("status", "stage", "message", "seconds")
+_PLACE = ("n", "replication", "estimator", "target")
+COLUMNS = (*_PLACE, *RESULTS, "status", "stage", "message", "seconds")
 TEXT = ":text"  # ends the stored name of an extra that holds text
 
 

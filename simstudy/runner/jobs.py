@@ -1,6 +1,7 @@
 """What travels to a worker process."""
 
 import io
+import pickle
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ from simstudy.runner.fingerprint.code import Expectation
 from simstudy.runner.fingerprint.values import ambient
 from simstudy.runner.plan import Slice
 from simstudy.runner.replicate import Rules
+
+UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError, ValueError)
 
 
 @dataclass(frozen=True)

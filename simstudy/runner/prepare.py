@@ -1,6 +1,7 @@
 """The work done once for a cell: its law for this n, and that law's truths."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -37,8 +38,6 @@ class Preparer:
             raise UsageError(f"A DGP's prepare(n, rng) must return a DGP, not {dgp!r:.60}.")
         if dgp is cell.dgp and not _is_frozen(dgp):
             # It may have changed itself, and the next cell will change it again.
-            from copy import deepcopy
-
             dgp = deepcopy(dgp)
         return replace(cell, dgp=dgp), _truth(dgp, cell.seeds_python)
 

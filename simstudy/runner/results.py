@@ -49,14 +49,17 @@ def members(
     """A group's results one by one, each with its own extras."""
 
     def spread(name: str, values: Any) -> list[Any]:
-        if np.ndim(values) == 0:
+        if values is None or isinstance(values, str | float | int):
             return [values] * len(labels)
-        if np.shape(values) != (len(labels),):
+        values = np.asarray(values)
+        if not values.ndim:
+            return [values.item()] * len(labels)
+        if values.shape != (len(labels),):
             raise UsageError(
                 f"'{result.target}' is a group of {len(labels)} targets, but its {name} has shape "
-                f"{np.shape(values)}."
+                f"{values.shape}."
             )
-        return np.asarray(values).tolist()
+        return values.tolist()
 
     fields = {name: spread(name, getattr(result, name)) for name in _FIELDS}
     if result.df is not None and result.se is not None and result.estimate is not None:
@@ -74,7 +77,8 @@ def members(
 def checked(result: Estimate, level: float) -> tuple[tuple, Note | None]:
     """The estimate, SE, limits and p-value of one target, or why they cannot stand."""
     if result.failure is not None:
-        return NO_NUMBERS, note_of(result.failure, "estimate")._replace(whole=False)
+        kept = result.estimate if isinstance(result.estimate, float) else None
+        return (kept, *NO_NUMBERS[1:]), note_of(result.failure, "estimate")._replace(whole=False)
     try:
         estimate = None if result.estimate is None else float(result.estimate)
         se = None if result.se is None else float(result.se)

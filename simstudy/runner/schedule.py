@@ -1,6 +1,5 @@
 """Feeds a study's missing work to joblib in chunks, and hands each batch on as it comes."""
 
-import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +10,7 @@ from simstudy.core.threads import one_thread
 from simstudy.runner import guard
 from simstudy.runner.batch import Batch
 from simstudy.runner.fingerprint.code import CodeDiffers
-from simstudy.runner.jobs import Job, Setup, pickled
+from simstudy.runner.jobs import UNPICKLABLE, Job, Setup, pickled
 from simstudy.runner.plan import Cell, Slice
 from simstudy.runner.prepare import Preparer, Truth
 from simstudy.runner.replicate import Rules, replicate
@@ -135,13 +134,14 @@ class Scheduler:
 def _payload(prepared: tuple[Cell, Truth]) -> bytes:
     try:
         return pickled(prepared)
-    except (pickle.PicklingError, TypeError, AttributeError, ValueError) as failure:
+    except UNPICKLABLE as failure:
         raise CodeDiffers(f"the study cannot be sent there: {failure}") from None
 
 
 def trials(cells: Sequence[Cell], pieces: Iterable[Slice]) -> list[Slice]:
     """Single replications, at the smallest n, in which each estimator meets each kind of law."""
-    chosen, met = [], set()
+    chosen = []
+    met: set[tuple[type, str]] = set()
     for piece in sorted(pieces, key=lambda piece: cells[piece.cell].n):
         cell = cells[piece.cell]
         meetings = {(type(cell.dgp), cell.arms[arm].name) for arm in piece.arms}

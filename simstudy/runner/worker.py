@@ -41,7 +41,7 @@ def _serve(connection: Connection, running: Any, setup: Setup) -> None:
             deadline.start(setup.timeout)
 
     search_in(setup.folders)
-    refusal, loaded, prepared = None, None, ()
+    refusal, loaded = None, None
     try:
         setup.expectation.verify()
     except CodeDiffers as differs:
@@ -53,8 +53,8 @@ def _serve(connection: Connection, running: Any, setup: Setup) -> None:
                 if refusal:
                     raise refusal
                 if job.payload != loaded:
-                    prepared, loaded = _load(job.payload), job.payload
-                answer: Any = replicate(*prepared, job.piece, job.rules, announce)
+                    (cell, truth), loaded = _load(job.payload), job.payload
+                answer: Any = replicate(cell, truth, job.piece, job.rules, announce)
             except UsageError as mistake:
                 answer = mistake
             if setup.timeout:

@@ -29,7 +29,8 @@ def run(
     """
     texts = [overrides] if isinstance(overrides, str) else list(overrides)
     if isinstance(config, str) and "=" in config and not Path(config).exists():
-        config, texts = None, [config, *texts]
+        texts.insert(0, config)
+        config = None
     stated = dict(_plain(config)) if isinstance(config, Mapping) else {}
     file = None if config is None or isinstance(config, Mapping) else Path(config)
     given = [Override(key, [_plain(value)]) for key, value in (stated | keys).items()]

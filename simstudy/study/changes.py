@@ -28,7 +28,7 @@ def changes(
 def _cause(old: Mapping[str, Any], new: Mapping[str, Any], was: Any, now: Any) -> str:
     found = [
         key
-        for key in ("seed", "level", "common_random")
+        for key in ("seed", "level", "null_value", "common_random")
         if old["config"].get(key) != new["config"].get(key)
     ]
     if was["metrics"].keys() != now["metrics"].keys():

@@ -52,11 +52,7 @@ def manifest_of(plan: Plan, replications: Mapping[int, int], command: str) -> di
     from importlib.metadata import version
 
     settings, firsts = plan.settings, _first_makers(plan)
-    everyone = {
-        known.id: known
-        for made in plan.makers.values()
-        for known in (made.dgp, made.estimator, *made.metrics.values())
-    }
+    everyone = plan.known
     parts = plan.fingerprinter.digests
     libraries = {part.name: found for part, found in parts.items() if part.kind == "library"}
     return {
@@ -130,7 +126,9 @@ def _config(plan: Plan) -> dict[str, Any]:
     config = source.config(source.scenarios()[0])
     single = config | {"n": plan.views[0].n}
     resolved = {key: _resolved(single, key) for key in config if key not in ("grid", "scenarios")}
-    stated = {key: getattr(plan.settings, key) for key in ("replications", "seed", "level")}
+    stated = {
+        key: getattr(plan.settings, key) for key in ("replications", "seed", "level", "null_value")
+    }
     sizes = list(dict.fromkeys(view.n for view in plan.views))
     grid = {"n": sizes, "grid": source.axes} | (
         {"scenarios": source.listed} if source.listed else {}

@@ -61,6 +61,18 @@ class Plan:
     def estimators(self) -> list[str]:
         return list(dict.fromkeys(name for view in self.views for name in view.series))
 
+    @property
+    def known(self) -> dict[str, Known]:
+        """Every component, by its id."""
+        everyone = ((m.dgp, m.estimator, *m.metrics.values()) for m in self.makers.values())
+        return {known.id: known for together in everyone for known in together}
+
+    @property
+    def unreadable(self) -> list[str]:
+        """What the components refer to that cannot be fingerprinted."""
+        found = (what for known in self.known.values() for what in known.fingerprint.unreadable)
+        return list(dict.fromkeys(found))
+
 
 def read_settings(source: Source, also: tuple[str, ...] = ()) -> Settings:
     """The run controls. `also` names the keys that only the calling command reads."""
@@ -114,12 +126,12 @@ class _Planner:
                 raise UsageError(f"Two scenarios differ, but both would be labelled {at}.")
 
     def _components(self, config: dict[str, Any]) -> tuple[Any, ...]:
-        level, roots = self.settings.level, self.source.roots
+        settings, roots = self.settings, self.source.roots
         dgp = self._know(tree.resolve(config, "dgp"), "dgp", partial(components.dgp, roots=roots))
         estimators, metrics = (
             {
                 name: self._know(
-                    node, (key, name), partial(build, name=name, level=level, roots=roots)
+                    node, (key, name), partial(build, name=name, settings=settings, roots=roots)
                 )
                 for name, node in named_nodes(config, key).items()
             }
@@ -127,7 +139,8 @@ class _Planner:
         )
         if not estimators:
             raise UsageError("The study has no estimators.")
-        streams = {None: dgp.description} | {n: e.description for n, e in estimators.items()}
+        streams: dict[str | None, str] = {name: e.description for name, e in estimators.items()}
+        streams[None] = dgp.description
         if self.settings.common_random:
             streams = self._common_streams(config, list(estimators))
         return dgp, estimators, metrics, streams
@@ -178,7 +191,7 @@ class _Planner:
             recipe = _located(components.without_defaults(component.recipe), self.source)
             found = self.plan.fingerprinter.of(recipe, _ALWAYS if role == "dgp" else ())
             nonce = self._nonce if found.unreadable else b""
-            id_ = make_key(found.own, found.code, nonce).hex()
+            id_ = make_key(found.own, found.code, component.given, nonce).hex()
             # The node is kept, since its key holds the ids of the objects in it.
             self._known[key] = node, Known(component, describe(component.recipe), found, id_)
         return self._known[key][1]

@@ -32,7 +32,7 @@ class Stopping:
     _settled: set[int] = field(default_factory=set)
     _measured: set[str] = field(default_factory=set)
 
-    def check(self) -> None:
+    def __post_init__(self) -> None:
         """Refuse a mistyped measure now, unless it may be the name of a metric or an extra."""
         if self.settings.precision:
             from simstudy.analysis.summary import MEASURES
@@ -41,10 +41,13 @@ class Stopping:
                 if get_close_matches(measure, MEASURES, cutoff=0.85):
                     check_choice("measure in precision", measure, MEASURES)
 
+    def asked(self) -> Work:
+        return {series: [(0, count)] for series, count in self.counts.items()}
+
     def advance(self, store: Store, present: Work) -> None:
         """Raise the counts, for as many rounds as the `present` rows decide."""
         while self.settings.precision:
-            open_ = {s: [(0, n)] for s, n in self.counts.items() if s not in self._settled}
+            open_ = {s: asked for s, asked in self.asked().items() if s not in self._settled}
             ready = open_.keys() - without(open_, present).keys()
             if not ready:
                 return
@@ -74,7 +77,7 @@ class Stopping:
             rows = rows.with_columns(n=sizes)
             summary = summarize(rows, settings.level, settings.null_value, ["series"])
             self._measured |= set(summary["measure"])
-            for measure in settings.precision:
+            for measure in settings.precision if (rows["status"] == "ok").any() else ():
                 check_choice("measure in precision", measure, [*MEASURES, *self._measured])
             asked = summary.filter(pl.col("measure").is_in(list(settings.precision)))
             for series, measure, value, mcse in asked["series", "measure", "value", "mcse"].rows():

@@ -11,10 +11,12 @@ from typing import Any
 import polars as pl
 
 from simstudy.core.errors import UsageError, check_choice, check_count, unknown
+from simstudy.core.files import write_atomically
 from simstudy.core.threads import one_thread
 from simstudy.runner.batch import RESULTS
 from simstudy.runner.export import View
-from simstudy.runner.imports import search_in
+from simstudy.runner.imports import search_in, users_folders
+from simstudy.runner.jobs import UNPICKLABLE, pickled
 from simstudy.runner.plan import Cell, Slice
 from simstudy.runner.prepare import Preparer
 from simstudy.runner.replicate import Rules, replicate
@@ -25,7 +27,8 @@ from simstudy.study.grid import as_text
 from simstudy.study.manifest import layout_of, read_manifest
 from simstudy.study.planning import plan_study
 from simstudy.study.progress import warn
-from simstudy.study.stored import SOURCE
+
+_SOURCE = Path("store", "source.pickle")  # the study as stated; only a replay reads it
 
 
 def prepare_replay(folder: Path, at: Mapping[str, Any]) -> Callable[[], pl.DataFrame]:
@@ -79,15 +82,24 @@ def _choose(views: Any, at: Mapping[str, Any]) -> tuple[int, str]:
     return places[0][0], name
 
 
+def save_source(folder: Path, source: Source) -> None:
+    try:
+        stated = pickled(vars(source))
+    except UNPICKLABLE:
+        (folder / _SOURCE).unlink(missing_ok=True)
+    else:
+        write_atomically(folder / _SOURCE, pickle.dumps((os.getcwd(), users_folders(), stated)))
+
+
 def _source(folder: Path) -> Source:
     try:
-        working, folders, stated = pickle.loads((folder / "store" / SOURCE).read_bytes())
+        working, folders, stated = pickle.loads((folder / _SOURCE).read_bytes())
     except FileNotFoundError:
         raise UsageError(
             f"{folder} does not hold its study's definition: it was not copied, or it has objects "
             "that cannot be saved."
         ) from None
     search_in([*filter(os.path.isdir, folders), os.getcwd()])
-    if working.is_dir():
+    if os.path.isdir(working):
         os.chdir(working)  # options may name files by relative paths
     return Source(**pickle.loads(stated))

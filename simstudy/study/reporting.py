@@ -12,7 +12,7 @@ import polars as pl
 from simstudy.analysis.analysed import Analysis, analyse
 from simstudy.analysis.foreign import adopt
 from simstudy.analysis.report.terminal import terminal_text
-from simstudy.core.commands import _typed
+from simstudy.core.commands import as_typed
 from simstudy.core.errors import UsageError, check_choice
 from simstudy.core.tables import read_table
 
@@ -144,6 +144,6 @@ def _command(path: Path, options: Mapping[str, Any]) -> str:
     for key, value in settings.items():
         is_list = isinstance(value, list | tuple)
         words.append(
-            f"{key}=" + (f"[{','.join(map(_typed, value))}]" if is_list else _typed(value))
+            f"{key}=" + (f"[{','.join(map(as_typed, value))}]" if is_list else as_typed(value))
         )
     return shlex.join(words)

@@ -52,7 +52,7 @@ def _failures(folder: Path, store: Store, layout: Layout) -> Iterator[str]:
         return
     call = ["estimator", *layout.grid_keys, "n", "replication"]
     counts: Counter[tuple] = Counter()
-    examples = {}
+    examples: dict[tuple, tuple[str, dict[str, object]]] = {}
     for block in Export(store, layout).blocks():
         failed = block.filter(pl.col("status") != "ok").select(*call, "status", "stage", "message")
         for *at, status_, stage, message in failed.unique(maintain_order=True).iter_rows():

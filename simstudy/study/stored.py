@@ -11,7 +11,6 @@ from simstudy.study.manifest import layout_of, read_manifest
 from simstudy.study.progress import warn
 
 ROWS = "replications.parquet"
-SOURCE = "source.pickle"  # the study as stated, which only `replay` reads
 
 
 def load(folder: Path | str) -> pl.DataFrame:

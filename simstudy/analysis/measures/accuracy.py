@@ -64,7 +64,8 @@ def bias_sharpened(block: Block) -> Measured:
     spread = control - centre[:, None]
     influence = block["deviation"] * (attempted / block.count)[:, None]
     slope = (influence * spread).sum(axis=1) / squares
-    residual_squares = ((influence - slope[:, None] * spread) ** 2).sum(axis=1)
+    influence -= slope[:, None] * spread
+    residual_squares = np.einsum("ij,ij->i", influence, influence)
     of_failures = np.where(attempted > block.count, squares - (spread**2).sum(axis=1), 0)
     residual_variance = (residual_squares + slope**2 * of_failures) / (attempted - 2)
     mcse = np.sqrt(residual_variance * (1 / attempted + centre**2 / squares))

@@ -55,8 +55,8 @@ _ERROR, _SE, _COVER, _TEST = "estimate truth", "estimate se", "interval truth", 
 
 CATALOGUE = {
     "n_attempted": Measure("Replications", "", None),
-    "n_valid": Measure("Valid replications", "", None),
-    "n_failed": Measure("Failed replications", "", None),
+    "n_valid": Measure("Valid", "", None),
+    "n_failed": Measure("Failed", "", None),
     "failure_rate": Measure("Failure rate", "", None),
     "mean_truth": Measure("Truth", "truth", accuracy.mean_truth),
     "mean_estimate": Measure("Mean estimate", "estimate", _mean("estimate")),

@@ -12,12 +12,12 @@ from simstudy.analysis.measures.averages import Measured, mean, root, standard_d
 
 
 def kurtosis(block: Block) -> Measured:
-    deviation = block["deviation"]
-    z = deviation / np.sqrt((deviation**2).mean(axis=1, keepdims=True))
+    z = block["deviation"] / np.sqrt((block["deviation"] ** 2).mean(axis=1, keepdims=True))
     square = z * z
     value, skewness = (square * square).mean(axis=1), (square * z).mean(axis=1)
-    influence = square * (square - 2 * value[:, None]) - 4 * skewness[:, None] * z
-    return value, mean(influence)[1]
+    square *= square - 2 * value[:, None]
+    square -= 4 * skewness[:, None] * z  # now the influence values
+    return value, mean(square)[1]
 
 
 def is_far_from_normal(kurtosis: np.ndarray, count: np.ndarray | int) -> np.ndarray:

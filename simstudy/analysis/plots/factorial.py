@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize, TwoSlopeNorm
+from matplotlib.colors import FuncNorm, Normalize, TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -21,7 +21,8 @@ from simstudy.core.plotting import DIVERGING, GREY, PAGE_WIDTH, SEQUENTIAL, colo
 
 MOST_LINES = 5  # in one panel of a nested loop
 MOST_PRINTED = 12  # columns of a heat map that have room for their values
-_FACTOR_HEIGHT = 0.3
+_FACTOR_HEIGHT = 0.34
+_SHARE_TICKS = (1, 2, 5, 10, 20, 30, 50, 70, 80, 90, 95, 98, 99)
 
 
 @styled
@@ -40,9 +41,11 @@ def nested_loop(rows: Any, measure: str = "bias", **options: Any) -> Figure:
         for place, member in enumerate(members):
             steps = np.full(len(codes), np.nan)
             steps[places] = values[member]
-            _steps(ax, steps, color=colour(place), linewidth=1.1 if len(codes) < 80 else 0.7)
+            # Earlier lines are wider, so that equal ones do not hide each other.
+            width = (0.9 if len(codes) < 80 else 0.6) * (1 + 0.3 * (len(members) - 1 - place))
+            _steps(ax, steps, color=colour(place), linewidth=width)
         handles = [key("", color=colour(place)) for place in range(len(members))]
-        names = [wrap(labels[member], 1.35, most=2) for member in members]
+        names = [wrap(labels[member], 1.35) for member in members]
         ax.legend(
             handles,
             names,
@@ -52,7 +55,6 @@ def nested_loop(rows: Any, measure: str = "bias", **options: Any) -> Figure:
             fontsize=7.5,
         )
         ax.set(xlim=(0, len(codes)), xticks=[])
-    sheet.share("y", sheet.axes[:-1])
     _factors(sheet.axes[-1], shown, codes)
     return sheet.finish(y=axis_title(measure), note=shown.note(_typical_error(shown, measure)))
 
@@ -86,19 +88,29 @@ def heat(
     box, height = sheet.axes[0].get_position(), figure.get_figheight()
     tall = min(box.height, 2.2 / height)
     place = (1 - 0.8 / sheet.width, box.y1 - tall, 0.11 / sheet.width, tall)
-    bar = figure.colorbar(scale, figure.add_axes(place), format=FuncFormatter(tick_text))
-    bar.ax.set_yscale("linear")
-    bar.ax.yaxis.set(
-        major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=FuncFormatter(tick_text)
+    bounded = isinstance(scale.norm, FuncNorm)
+    bar = figure.colorbar(
+        scale,
+        figure.add_axes(place),
+        format=FuncFormatter(tick_text),
+        ticks=_SHARE_TICKS if bounded else MaxNLocator(5, steps=[1, 2, 5, 10]),
+        extend="both" if bounded else "neither",
     )
     bar.ax.tick_params(labelsize=7, width=0.6, length=2, pad=1.5)
     bar.set_label(axis_title(measure), size=8, labelpad=2)
     return figure
 
 
+def _factor_order(shown: Selection) -> list[str]:
+    """n goes outermost: most measures swing with it, which would drown the other factors."""
+    return sorted(shown.varying, key=lambda name: name != "n")
+
+
 def _nesting(shown: Selection) -> tuple[np.ndarray, np.ndarray]:
     """Each scenario's place, and each place's level of each factor. Absent ones leave gaps."""
-    levels = {name: {v: i for i, v in enumerate(shown.levels(name))} for name in shown.varying}
+    levels = {
+        name: {v: i for i, v in enumerate(shown.levels(name))} for name in _factor_order(shown)
+    }
     present = [tuple(level[s[name]] for name, level in levels.items()) for s in shown.scenarios]
     sizes = [len(level) for level in levels.values()]
     crossed = math.prod(sizes) <= 3 * len(present)
@@ -113,12 +125,12 @@ def _steps(ax: Axes, values: np.ndarray, **style: Any) -> None:
 
 def _factors(ax: Axes, shown: Selection, codes: np.ndarray) -> None:
     names = wording.short_keys(shown.scenarios[0])
-    for row, name in enumerate(shown.varying):
+    for row, name in enumerate(_factor_order(shown)):
         levels = [wording.value_text(value) for value in shown.levels(name)]
-        _steps(ax, -row - 0.95 + 0.45 * codes[:, row] / (len(levels) - 1), color=GREY, lw=0.7)
+        _steps(ax, -row - 0.92 + 0.4 * codes[:, row] / (len(levels) - 1), color=GREY, lw=0.7)
         listed = levels if len(levels) <= 10 else [*levels[:3], "\u2026", levels[-1]]
         text = wrap(f"{names[name]}: {', '.join(listed)}", 5, most=1)
-        ax.text(0, -row - 0.42, text, size=7, va="baseline")
+        ax.text(0, -row - 0.38, text, size=7, va="baseline")
     ax.set(xlim=(0, len(codes)), ylim=(-max(len(shown.varying), 1), 0), xticks=[], yticks=[])
     ax.set_axis_off()
 
@@ -134,14 +146,23 @@ def _colour_scale(values: np.ndarray, ideal: float | None, is_share: bool) -> Sc
     low, high = np.nanmin(values), np.nanmax(values)
     if ideal is None:
         return ScalarMappable(Normalize(low, high if high > low else low + 1), SEQUENTIAL)
-    reach = max(high - ideal, ideal - low, 5 if is_share else 0) or 1
-    bottom, top = ideal - reach, ideal + reach
     if is_share and 0 < ideal < 100:
-        bottom, top = max(bottom, 0), min(top, 100)
-    elif ideal == 1:
-        bottom = max(bottom, 0)
-    colours = colormaps[DIVERGING].reversed() if ideal > 1 else DIVERGING  # too little is red
-    return ScalarMappable(TwoSlopeNorm(ideal, bottom, top), colours)
+        # On the scale of odds, so that 90% looks as far from 95% as 97.6% does.
+        ends = _from_log_odds(_log_odds(ideal) + np.array([-2.2, 2.2]))
+        colours = colormaps[DIVERGING].reversed() if ideal > 50 else DIVERGING  # red errs more
+        return ScalarMappable(FuncNorm((_log_odds, _from_log_odds), *ends), colours)
+    reach = max(high - ideal, ideal - low) or 1
+    bottom = max(ideal - reach, 0) if ideal == 1 else ideal - reach
+    return ScalarMappable(TwoSlopeNorm(ideal, bottom, ideal + reach), DIVERGING)
+
+
+def _log_odds(percent: Any) -> Any:
+    inside = np.clip(percent, 0.001, 99.999)
+    return np.log(inside / (100 - inside))
+
+
+def _from_log_odds(value: Any) -> Any:
+    return 100 / (1 + np.exp(-value))
 
 
 def _tiles(ax: Axes, numbers: np.ndarray, scale: ScalarMappable, inches: float) -> None:

@@ -58,7 +58,7 @@ class Selection:
         return " ".join(filter(None, [subject, *self.remarks, *sentences]))
 
     def at_most(self, count: int) -> "Selection":
-        """Of too many scenarios, keeps the first setting: its greatest n, and a spread of others."""
+        """Of too many scenarios, keeps the first setting: its greatest n and a spread of others."""
         if len(self.scenarios) <= count:
             return self
         along = "n" if "n" in self.varying else self.varying[-1]

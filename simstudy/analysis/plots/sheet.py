@@ -48,7 +48,11 @@ class Sheet:
     def _panel(self) -> Axes:
         ax = self.figure.add_axes((0.1, 0.1, 0.8, 0.8))
         for axis in (ax.xaxis, ax.yaxis):
-            axis.set_major_locator(MaxNLocator(4 if self.columns > 2 else 6, steps=[1, 2, 5, 10]))
+            narrow = axis is ax.xaxis and self.columns > 3
+            bins = 4 if narrow else 5 if self.columns > 2 else 6
+            axis.set_major_locator(
+                MaxNLocator(bins, steps=[1, 2, 5, 10], min_n_ticks=2 if narrow else 3)
+            )
             axis.set_major_formatter(FuncFormatter(tick_text))
             axis.set_minor_locator(NullLocator())
             axis.set_label_coords(0, 0)  # spares a search for room at each drawing
@@ -93,7 +97,7 @@ class Sheet:
             ]
             last = top + height
             below = (self._tallest(self.axes[place].get_xticklabels()) for place in members)
-            top = last + max(below) + _PAD + 0.03
+            top = last + max(below) + _PAD + 0.06
         note = wrap(note, (self.width - 2 * _PAD) * 8 / 7, most=4)
         total = top + (0.24 if x else 0) + (note.count("\n") + 1.3 if note else 0) * 0.125
         self.figure.set_size_inches(self.width, total)

@@ -23,7 +23,7 @@ from simstudy.analysis.plots.sheet import GUIDE, Sheet, key, segments, tick_text
 from simstudy.core.errors import check_choice
 from simstudy.core.plotting import colour, plain, series_style, styled
 
-MOST_LINES = 6  # with more estimators, each gets its own panel
+MOST_LINES = 9  # with more estimators, each gets its own panel
 MOST_SETTINGS = 9
 ERROR_TERMS = {
     "error_efficient": "Efficient term",
@@ -41,10 +41,13 @@ def against(rows: Any, measure: str = "bias", x: str = "n", **options: Any) -> F
     levels, (settings, numbers) = shown.levels(x), _by_setting(shown, x, shown.interval(measure))
     by_estimator = len(shown.estimators) > MOST_LINES or len(settings) > MOST_SETTINGS
     titles, lines = (shown.labels, settings) if by_estimator else (settings, shown.labels)
-    sheet, ideal = Sheet(titles), shown.ideal(measure)
+    width = 6.0 if len(titles) == 1 and len(lines) > 4 else None
+    sheet, ideal = Sheet(titles, width=width), shown.ideal(measure)
     for place, ax in enumerate(sheet.axes):
         if ideal is not None:
             ax.axhline(ideal, **GUIDE)
+        elif np.nanmin(numbers[0]) >= 0:
+            ax.axhline(0, visible=False)  # a scale of sizes starts at 0
         _lines(sheet, ax, levels, numbers[:, place] if by_estimator else numbers[:, :, place])
     sheet.share("y")
     crowded = len(lines) > MOST_SETTINGS
@@ -63,7 +66,7 @@ def root_n_bias(rows: Any, **options: Any) -> Figure:
 @styled
 @np.errstate(all="ignore")
 def error_split(rows: Any, **options: Any) -> Figure:
-    """Root n times the root mean square of each term of the error: all but the first should fade."""
+    """Root n times the root mean square of each term of the error; all but one should fade."""
     shown = select(rows, **options)
     extras = shown.analysis.rows.extras
     columns = [next((x for x in extras if x.endswith(term)), None) for term in ERROR_TERMS]

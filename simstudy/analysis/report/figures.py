@@ -65,7 +65,7 @@ def _of_measures(shown: Selection, present: set[str]) -> Plan:
                 plot = partial(plots.against, measure=name, x=x)
                 yield f"against_{_safe(name)}", f"Along {x}.", plot
     if len(shown.scenarios) > MOST_SIDE_BY_SIDE and len(shown.varying) > 1:
-        for name in dict.fromkeys([followed[0], followed[-1]]):
+        for name in followed:
             yield (
                 f"nested_loop_{_safe(name)}",
                 "Every scenario, factor within factor.",

@@ -71,7 +71,7 @@ _FAILURES = "n_attempted n_failed failure_rate coverage coverage_worst_case cove
 def table(
     rows: Any, measures: Sequence[str] = MAIN, title: str = "Performance", **options: Any
 ) -> Table:
-    """The chosen measures, rounded to what their errors support. `options` are those of `analyse`."""
+    """Measures rounded to what their errors support. `options` are those of `analyse`."""
     analysis = analyse(rows, **options)
     measures = [measures] if isinstance(measures, str) else measures
     for name in measures:

@@ -114,7 +114,7 @@ def _ranges(analysis: Analysis, wide: pl.DataFrame, width: int) -> tuple[list[st
                 for name, title in titles.items():
                     columns[title].append(_range(part, name))
                 columns["failed"].append(f"{part['value n_failed'].sum():.0f}")
-    note = "In brackets, the Monte Carlo SE of the last digits. summary.csv has every scenario."
+    note = "summary.csv and the report have every scenario, with Monte Carlo SEs."
     return list(_tables(places, columns, width)), note + _left_out(total)
 
 
@@ -123,7 +123,9 @@ def _range(part: pl.DataFrame, name: str) -> str:
     if values.null_count() == len(values):
         return "-"
     ends = (part.row(place or 0, named=True) for place in (values.arg_min(), values.arg_max()))
-    return " to ".join(_entry(row, name).rstrip("* ") for row in ends)
+    return " to ".join(
+        wording.measured(name, row[f"value {name}"], row[f"mcse {name}"])[0] for row in ends
+    )
 
 
 def _left_out(total: int) -> str:

@@ -1,7 +1,9 @@
 """Writes a report's files."""
 
+import gc
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from simstudy.analysis.analysed import Analysis
@@ -34,15 +36,30 @@ def write_report(
         exports[f"{name}.md"] = table.to_markdown()
         exports[f"{name}.tex"] = table.to_latex()
     files = {f"tables/{name}": text.encode() for name, text in exports.items()}
-    for drawn in report_figures(analysis, list(targets or analysis.targets[:MOST_TARGETS])):
-        png, pdf = render(drawn.figure, ("png", "pdf"))
-        files |= {f"figures/{drawn.name}.png": png, f"figures/{drawn.name}.pdf": pdf}
-        inches = drawn.figure.get_figwidth()
-        pictures.append(Picture(drawn.name, drawn.target, drawn.caption, png, inches))
+    with _collecting_by_hand():
+        for drawn in report_figures(analysis, list(targets or analysis.targets[:MOST_TARGETS])):
+            png, pdf = render(drawn.figure, ("png", "pdf"))
+            files |= {f"figures/{drawn.name}.png": png, f"figures/{drawn.name}.pdf": pdf}
+            inches = drawn.figure.get_figwidth()
+            pictures.append(Picture(drawn.name, drawn.target, drawn.caption, png, inches))
+            del drawn
+            gc.collect(0)
     _replace_files(folder, files)
     page = folder / "report.html"
     write_atomically(page, render_page(analysis, design, tables, exports, pictures))
     return page
+
+
+@contextmanager
+def _collecting_by_hand() -> Iterator[None]:
+    """Drawing makes so many objects that automatic collection adds a fifth to its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _replace_files(folder: Path, files: dict[str, bytes]) -> None:

@@ -43,7 +43,7 @@ def imbens_manski(bounds: Bounds, level: float = 0.95) -> tuple[float, float]:
 def bounds_result(target: str, bounds: Bounds, interval: tuple[float, float]) -> Estimate:
     """A result with limits and no point estimate. The set's finite ends are stored as extras."""
     bounds = Bounds(*map(float, bounds))
-    extras = {}
+    extras: dict[str, float] = {}
     for end, value, se in zip(("lower", "upper"), bounds[:2], bounds[2:], strict=True):
         if math.isfinite(value):
             extras |= {f"{end}_bound": value, f"{end}_bound_se": se}

@@ -128,7 +128,7 @@ class CTMLE:
             raise NotEstimable("cross-validation needs two or more folds", stage="data")
         for held in folds:
             train, moved = ~held, np.argsort(held, kind="stable")
-            size, ordered = np.count_nonzero(train), rows.take(moved)
+            size, ordered = int(np.count_nonzero(train)), rows.take(moved)
             logits = scale.logits(q.predict(q.data, train).take(moved, 1))
             # A rare category may separate the arms in a fold; the bound makes the limit usable.
             search = self._search(ordered, logits, size, maximise)

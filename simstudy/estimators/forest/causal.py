@@ -49,6 +49,7 @@ class CausalForest:
     stabilize_splits: bool = True
     bag_size: int = 2
     equalize_clusters: bool = False
+    ignore_clusters: bool = False  # a mistake, for studies of its cost
     tune: bool | str | Sequence[str] = ()
     outcome: Any = None
     propensity: Any = None
@@ -87,6 +88,8 @@ class CausalForest:
         """`x` is a matrix or named columns. The others are arrays, or names of its columns."""
         roles = {"outcome": y, "treatment": treatment, "cluster": cluster, "weights": weights}
         data = training_sample(x, rng, **roles)
+        if self.ignore_clusters:
+            data = data.with_roles(cluster=None)
         arm_indicators(data)
         m, e = local_centres(self, Coding(data, self._confounders(data)), threads)
         coding, stream = self._coding(data), data.stream("causal forest")

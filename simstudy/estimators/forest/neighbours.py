@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.core.errors import NotEstimable, UsageError
+from simstudy.core.errors import NotEstimable, UsageError, check_count
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import as_sample
 from simstudy.estimators.forest.pointwise import points_of
-from simstudy.estimators.options import check_count, check_options
+from simstudy.estimators.options import check_options
 from simstudy.estimators.points import positions
 from simstudy.estimators.targets import arm_indicators
 from simstudy.learners.forest.features import Coding

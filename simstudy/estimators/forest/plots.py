@@ -7,11 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from simstudy.core.columns import is_text
-from simstudy.core.errors import NotEstimable, UsageError, check_choice
+from simstudy.core.errors import NotEstimable, UsageError, check_choice, check_count
 from simstudy.core.plotting import GREY, colour, figure_and_axes, plain, styled
 from simstudy.estimators.forest.causal import CausalFit
 from simstudy.estimators.forest.policy import Policy
-from simstudy.estimators.options import check_count
 from simstudy.learners.forest.forest import Forest
 from simstudy.learners.forest.outline import Leaf, Split
 

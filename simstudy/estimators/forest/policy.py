@@ -7,8 +7,7 @@ import numpy as np
 
 from simstudy.core.columns import numbers
 from simstudy.core.compiled import kernel
-from simstudy.core.errors import UsageError, check_choice
-from simstudy.estimators.options import check_count
+from simstudy.core.errors import UsageError, check_choice, check_count
 from simstudy.learners.forest.features import Coding, Features, regressors, training_sample
 from simstudy.learners.forest.outline import Leaf, Split
 from simstudy.learners.forest.trees import spread
@@ -133,7 +132,7 @@ def _actions(node: Split | Leaf, x: np.ndarray) -> np.ndarray:
     return np.where(goes_left, _actions(node.left, x), _actions(node.right, x))
 
 
-@kernel
+@kernel(allocates=False)
 def _sweep_two_actions(
     ranks: np.ndarray, rewards: np.ndarray, sizes: np.ndarray, tree: np.ndarray, best: np.ndarray
 ) -> None:

@@ -42,11 +42,15 @@ class Finding(NamedTuple):
         result = np.exp(value) if self.is_ratio else value
         return result if np.ndim(result) else float(result)
 
-    def nearer_limit(self, null: float) -> float:
-        """The value in the interval that is closest to `null`."""
+    @property
+    def limits(self) -> tuple[float, float]:
         if self.interval is None:
             raise UsageError("This needs an interval: give `interval`, `se`, or a result with one.")
-        return min(max(null, self.interval[0]), self.interval[1])
+        return self.interval
+
+    def nearer_limit(self, null: float) -> float:
+        """The value in the interval that is closest to `null`."""
+        return min(max(null, self.limits[0]), self.limits[1])
 
 
 def as_finding(
@@ -70,7 +74,7 @@ def as_finding(
         if se is not None:
             result.se = check_number("se", se, 0)
         if interval is not None:
-            if np.shape(interval) != (2,) or not interval[0] <= given <= interval[1]:
+            if np.shape(interval) != (2,) or not interval[0] <= float(given) <= interval[1]:
                 raise UsageError(
                     f"interval must be [lower, upper] around the estimate {given}, not {interval}."
                 )

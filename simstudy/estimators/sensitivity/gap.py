@@ -29,7 +29,7 @@ class CausalGap:
         import polars as pl
 
         found = self.finding
-        lower, upper = found.interval or ()
+        lower, upper = found.limits
         if gaps is None:
             distance = found.value - found.null(self.null)
             margins = [abs(end - found.value) for end in (lower, upper) if np.isfinite(end)]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.columns import frozen
-from simstudy.core.errors import UsageError
+from simstudy.core.errors import UsageError, check_count
 from simstudy.core.estimate import Estimate
 from simstudy.learners.forest.features import Coding
 from simstudy.learners.forest.options import check_range
@@ -108,10 +108,8 @@ class Forest:
 
     def tree(self, index: int = 0, depth: int = 3) -> Split | Leaf:
         """One tree. A branch that goes on below `depth` is shown by its estimation rows' fit."""
-        if not 0 <= index < len(self.trees):
-            raise UsageError(f"There is no tree {index}: they run from 0 to {len(self.trees) - 1}.")
-        if not 0 <= depth <= _DEEPEST_OUTLINE:
-            raise UsageError(f"depth must be from 0 to {_DEEPEST_OUTLINE}, not {depth}.")
+        check_count("The tree's index", index, 0, len(self.trees) - 1)
+        check_count("depth", depth, 0, _DEEPEST_OUTLINE)
         plan, nodes, names = self.trees.plan, self.trees.tree(index), self.coding.names
 
         def outline(at: int, rows: np.ndarray, room: int) -> Split | Leaf:
@@ -127,7 +125,7 @@ class Forest:
             else:
                 value = plan.prediction.solve(plan.terms[rows].sum(axis=0)[:, None])[0].item()
             text = "no estimate" if np.isnan(value) else f"{self.target} {value:.3g}"
-            return Leaf(len(rows), value, text + ("" if feature < 0 else ", splits on"))
+            return Leaf(len(rows), value, text + ("" if feature < 0 else ", subtree"))
 
         rows, _ = next(self.trees.members(range(index, index + 1)))
         return outline(0, rows, depth)

@@ -83,7 +83,7 @@ def _poisson_distribution(mean: int, width: int) -> np.ndarray:
     return math.exp(-mean) + np.exp(np.log(mean / k).cumsum() - mean).cumsum()
 
 
-@kernel
+@kernel(allocates=False)
 def _grow_trees(
     features: Features,
     labels: np.ndarray,
@@ -109,7 +109,7 @@ def _grow_trees(
         starts[tree + 1] = starts[tree] + count
 
 
-@kernel
+@kernel(allocates=False)
 def _grow(
     features: Features,
     drawn: np.ndarray,
@@ -186,7 +186,7 @@ def _grow(
     return count
 
 
-@kernel
+@kernel(allocates=False)
 def _enter(members: np.ndarray, ranks: np.ndarray, drawn: np.ndarray, entries: np.ndarray) -> None:
     for i in range(len(members)):
         entries[i] = np.int64(ranks[drawn[row_of(members[i])]]) << 32 | members[i]

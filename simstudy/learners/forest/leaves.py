@@ -37,7 +37,7 @@ def fill_batch(
     return finished[: new_starts[-1]].copy(), new_starts, means[:count].copy()
 
 
-@kernel
+@kernel(allocates=False)
 def route(nodes: np.ndarray, x: np.ndarray, active: np.ndarray, reached: np.ndarray) -> None:
     """Write the leaf number of each of the `active` rows in `reached`; `active` is used up.
 
@@ -59,7 +59,7 @@ def route(nodes: np.ndarray, x: np.ndarray, active: np.ndarray, reached: np.ndar
         count = left
 
 
-@kernel
+@kernel(allocates=False)
 def _fill(
     nodes: np.ndarray,
     starts: np.ndarray,
@@ -109,7 +109,7 @@ def _fill(
     return leaves
 
 
-@kernel
+@kernel(allocates=False)
 def _add_up(
     tree: np.ndarray,
     rows: np.ndarray,
@@ -135,7 +135,7 @@ def _add_up(
                 sums[at, term] = sums[tree[at].child, term] + sums[tree[at].child + 1, term]
 
 
-@kernel
+@kernel(allocates=False)
 def _inherit(tree: np.ndarray, sums: np.ndarray, needs_arms: bool) -> None:
     """A node without support takes the sums of its nearest ancestor that has it."""
     for at in range(len(tree)):

@@ -1,10 +1,10 @@
 """Checks of the options that forests have in common."""
 
 import math
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
-from simstudy.core.errors import UsageError, check_choice
+from simstudy.core.errors import UsageError, check_choice, check_count
 
 TUNABLE = (
     "sample_fraction",
@@ -31,7 +31,7 @@ _RANGES = {
     "alpha": ("at least 0 and below 0.5", lambda value: 0 <= value < 0.5),
     "imbalance_penalty": ("at least 0", lambda value: 0 <= value < math.inf),
 }
-_SWITCHES = ("honesty", "prune", "stabilize_splits", "equalize_clusters")
+_SWITCHES = ("honesty", "prune", "stabilize_splits", "equalize_clusters", "ignore_clusters")
 
 
 def check_forest(forest: Any) -> None:
@@ -39,11 +39,7 @@ def check_forest(forest: Any) -> None:
     options = vars(forest)
     for name, value in options.items():
         if name in _COUNTS and not (value is None and getattr(type(forest), name) is None):
-            whole = isinstance(value, Integral) and not isinstance(value, bool)
-            if not (whole and 1 <= value <= _COUNTS[name]):
-                raise UsageError(
-                    f"{name} must be a whole number from 1 to {_COUNTS[name]:,}, not {value!r}."
-                )
+            check_count(name, value, 1, _COUNTS[name])
         elif name in _RANGES:
             check_range(name, value)
         elif name in _SWITCHES:

@@ -12,17 +12,17 @@ RADIX_BITS = 11
 _INSERTION_ROWS = 24
 
 
-@kernel
+@kernel(allocates=False)
 def rank_of(entry: int) -> int:
     return entry >> 32
 
 
-@kernel
+@kernel(allocates=False)
 def row_of(entry: int) -> np.uint32:
     return np.uint32(entry)  # an unsigned index needs no check for negative values
 
 
-@kernel
+@kernel(allocates=False)
 def sort_by_rank(entries: np.ndarray, bits: int, spare: np.ndarray, counts: np.ndarray) -> None:
     """Sort in place, stably, by ranks of so many `bits`."""
     size = len(entries)
@@ -53,10 +53,10 @@ def sort_by_rank(entries: np.ndarray, bits: int, spare: np.ndarray, counts: np.n
             counts[bucket] += 1
 
 
-@kernel
+@kernel(allocates=False)
 def partition(source: np.ndarray, target: np.ndarray, goes_right: np.ndarray, lefts: int) -> None:
     """Copy the left child's entries and then the right's, each in order, without a branch."""
-    left, right = 0, lefts
+    left, right = np.int64(0), np.int64(lefts)
     for i in range(len(source)):
         entry = source[i]
         side = np.int64(goes_right[row_of(entry)])
@@ -65,12 +65,12 @@ def partition(source: np.ndarray, target: np.ndarray, goes_right: np.ndarray, le
         left += 1 - side
 
 
-@kernel
+@kernel(allocates=False)
 def is_constant(entries: np.ndarray) -> bool:
     return rank_of(entries[0]) == rank_of(entries[len(entries) - 1])
 
 
-@kernel
+@kernel(allocates=False)
 def mark_constant(target: np.ndarray, lefts: int) -> None:
     """Nothing but the ends of a constant feature's list is ever read, so only they are written."""
     target[0] = target[lefts - 1] = target[lefts] = target[len(target) - 1] = 0

@@ -72,7 +72,7 @@ def debiased_errors(
     return np.array([(y - fitted) ** 2 - excess, excess])
 
 
-@kernel
+@kernel(allocates=False)
 def _add_moments(
     table: np.ndarray, values: np.ndarray, sums: np.ndarray, counts: np.ndarray
 ) -> None:
@@ -89,7 +89,7 @@ def _add_moments(
                     sums[point, term] += values[leaf, term]
 
 
-@kernel
+@kernel(allocates=False)
 def _leave_trees_out(
     table: np.ndarray,
     values: np.ndarray,
@@ -106,7 +106,7 @@ def _leave_trees_out(
             squares[point] += (without - fitted[point]) ** 2
 
 
-@kernel
+@kernel(allocates=False)
 def _fitted_without(leaf: int, values: np.ndarray, sums: np.ndarray, point: int, w: float) -> float:
     """The fitted outcome at treatment `w`, from a point's sums less one leaf's moments."""
     y_sum = sums[point, 0] - values[leaf, 0]

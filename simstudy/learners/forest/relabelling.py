@@ -9,7 +9,7 @@ from simstudy.learners.forest.ordering import row_of
 from simstudy.learners.forest.rule import ALWAYS, EFFECTS, HIGH, IMPROVES, Node, Rows, Rule
 
 
-@kernel
+@kernel(allocates=False)
 def relabel(members: np.ndarray, rows: Rows, rule: Rule) -> Node:
     """Write the members' responses, deviations and tallies, and describe their node.
 

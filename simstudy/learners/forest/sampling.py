@@ -90,7 +90,7 @@ class Sampling:
         return draws
 
 
-@kernel
+@kernel(allocates=False)
 def _draw(
     units: np.ndarray,
     members: np.ndarray,
@@ -136,7 +136,7 @@ def _draw(
     return True
 
 
-@kernel
+@kernel(allocates=False)
 def _shuffle(items: np.ndarray, start: int, stop: int, count: int, rng: Generator) -> None:
     """Bring a random `count` of items[start:stop] to the front, in random order."""
     for i in range(start, start + count):

@@ -11,7 +11,7 @@ from simstudy.learners.forest.ordering import rank_of, row_of
 from simstudy.learners.forest.rule import EFFECTS, HIGH, Node, Rows, Rule
 
 
-@kernel
+@kernel(allocates=False)
 def best_split(
     entries: np.ndarray, rows: Rows, node: Node, rule: Rule, inverses: np.ndarray
 ) -> tuple[float, int]:
@@ -32,7 +32,7 @@ def best_split(
     return _scan_means(entries, first, last, rows.response, inverses)
 
 
-@kernel
+@kernel(allocates=False)
 def _fewest_rows(
     entries: np.ndarray, tally: np.ndarray, deviation: np.ndarray, node: Node, rule: Rule
 ) -> int:
@@ -51,7 +51,7 @@ def _fewest_rows(
     return len(entries)
 
 
-@kernel
+@kernel(allocates=False)
 def _scan_means(
     entries: np.ndarray, first: int, last: int, response: np.ndarray, inverses: np.ndarray
 ) -> tuple[float, int]:
@@ -66,11 +66,11 @@ def _scan_means(
         score = total * total * (inverses[count] + inverses[size - count])
         key = _key(score, rank_of(entry) != rank_of(entries[count]))
         if key > best:
-            best, lefts = key, np.int64(count)
+            best, lefts = key, int(np.int64(count))
     return _score(best), lefts
 
 
-@kernel
+@kernel(allocates=False)
 def _scan_penalised(
     entries: np.ndarray,
     first: int,
@@ -104,7 +104,7 @@ def _scan_penalised(
     return best, lefts
 
 
-@kernel
+@kernel(allocates=False)
 def _scan_effects(
     entries: np.ndarray,
     first: int,
@@ -139,7 +139,7 @@ def _scan_effects(
     return _score(best), lefts
 
 
-@kernel
+@kernel(allocates=False)
 def _effect_score(
     size: int, treated: int, total: float, treated_total: float, inverses: np.ndarray
 ) -> float:
@@ -149,12 +149,12 @@ def _effect_score(
     return size * (treated_mean - control_mean) ** 2
 
 
-@kernel
+@kernel(allocates=False)
 def _key(score: float, allowed: bool) -> np.int64:
     """Scores from 0 up are ordered as their bits are, and integers compare far sooner."""
     return np.float64(score).view(np.int64) | (np.int64(allowed) - 1)
 
 
-@kernel
+@kernel(allocates=False)
 def _score(key: int) -> float:
     return np.int64(key).view(np.float64) if key >= 0 else -np.inf

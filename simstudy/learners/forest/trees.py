@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from simstudy.core.compiled import kernel
-from simstudy.core.errors import UsageError
+from simstudy.core.errors import UsageError, check_count
 from simstudy.core.streams import generator, make_key
 from simstudy.core.threads import available
 from simstudy.learners.forest.features import Features
@@ -155,16 +155,16 @@ class Trees:
 
 def spread(work: Callable[[Any], T], items: Sequence[Any], threads: int | None) -> list[T]:
     """`work` of each item, in order. The kernels release the interpreter's lock."""
-    if threads is not None and (not isinstance(threads, int) or threads < 1):
-        raise UsageError(f"threads must be a whole number from 1, not {threads!r}.")
-    workers = min(threads or available(), len(items), 256)
+    if threads is not None:
+        check_count("threads", threads, 1, 1024)
+    workers = min(threads or available(), len(items))
     if workers == 1:
         return [work(item) for item in items]
     with ThreadPoolExecutor(workers) as pool:
         return list(pool.map(work, items))
 
 
-@kernel
+@kernel(allocates=False)
 def _find_leaves(
     nodes: np.ndarray,
     starts: np.ndarray,

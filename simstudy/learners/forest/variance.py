@@ -68,7 +68,7 @@ def infinitesimal_jackknife(estimates: np.ndarray, in_bag: np.ndarray, size: int
     return debias(factor * (raw - monte_carlo), error)
 
 
-@kernel
+@kernel(allocates=False)
 def _add_bags(
     table: np.ndarray, values: np.ndarray, gradient: np.ndarray, bag_size: int, sums: np.ndarray
 ) -> None:
@@ -88,7 +88,7 @@ def _add_bags(
             sums[2, point] += usable * squares
 
 
-@kernel
+@kernel(allocates=False)
 def _covary(
     deviations: np.ndarray, in_bag: np.ndarray, subsets: np.ndarray, covariances: np.ndarray
 ) -> None:

@@ -29,7 +29,8 @@ class HAL:
     `knots[d]` knots of each feature enter the products of d + 1 features. Without a `penalty`,
     `folds` choose among `n_penalties` values, log-spaced from the least that keeps every step out
     down to `penalty_ratio` times that. The search ends once `patience` values in a row have not
-    lowered the cross-validated risk; None tries them all.
+    lowered the cross-validated risk, or it has risen by about a standard error; None tries them
+    all. The chosen penalty is divided by `undersmoothing`, which trades variance for bias.
     """
 
     knots: Sequence[int] = (20, 5)
@@ -39,6 +40,7 @@ class HAL:
     n_penalties: int = 100
     penalty_ratio: float = 1e-3
     patience: int | None = 25
+    undersmoothing: float = 1.0
 
     def __post_init__(self) -> None:
         knots = tuple(self.knots) if isinstance(self.knots, Sequence) else (self.knots,)
@@ -46,7 +48,7 @@ class HAL:
         if not knots or not all(isinstance(k, int | np.integer) and k > 0 for k in knots):
             raise UsageError(f"`knots` must be positive counts, such as [20, 5], not {knots}.")
         check_choice("family", self.family, ("auto", "linear", "logit"))
-        for name, limit in (("penalty", np.inf), ("penalty_ratio", 1)):
+        for name, limit in (("penalty", np.inf), ("penalty_ratio", 1), ("undersmoothing", 1000)):
             value = getattr(self, name)
             is_valid = isinstance(value, Real) and 0 < float(value) < limit
             if not is_valid and (name, value) != ("penalty", None):
@@ -73,7 +75,7 @@ class HAL:
         if largest > 1e-12 * np.abs(rows.y).max():  # else no step is related to the response
             if self.penalty is None:
                 risk = self._cross_validate(task, rows, penalties)
-                penalty = penalties[np.argmin(risk)]
+                penalty = penalties[np.argmin(risk)] / self.undersmoothing
             for larger in penalties[penalties > penalty][::3]:
                 path.solve(larger, _PATH_TOLERANCE)
             coefficients = path.solve(penalty, _FINAL_TOLERANCE)
@@ -96,7 +98,11 @@ class HAL:
                     for path, held, share in splits
                 )
             )
-            if self.patience is not None and len(risk) - np.argmin(risk) > self.patience:
+            # The last fits are the largest, so it pays to stop once they are clearly worse.
+            waited, clear = len(risk) - np.argmin(risk), 1 + (2 / len(rows.y)) ** 0.5
+            if self.patience is not None and (
+                waited > self.patience or (waited > 5 and risk[-1] > clear * min(risk))
+            ):
                 break
         return np.array(risk)
 

@@ -6,11 +6,11 @@ from simstudy.core.errors import NotEstimable
 from simstudy.core.links import expit, logit
 from simstudy.learners.hal.active_set import Quadratic
 from simstudy.learners.hal.basis import StepBasis
+from simstudy.learners.hal.packed import banded_gram
 
-# Up to this many functions the whole Gram matrix is formed. A wider basis keeps a Hessian only for
-# a working set: the functions that are in the fit or close to entering it.
+# Least squares on up to this many functions forms the whole Gram matrix, once. Other fits keep a
+# Hessian only for a working set: the functions that are in the fit or close to entering it.
 WHOLE_GRAM = 2000
-_CHUNK = 4_000_000
 _MAX_STEPS = 200
 
 
@@ -31,6 +31,7 @@ class Rows:
         self.basis, self.x, self.cells, self.y = basis, x, cells, y
         self.weights = weights / weights.sum()
         self.logistic = logistic
+        self.has_whole_gram = not logistic and basis.size <= WHOLE_GRAM
 
     def take(self, rows: np.ndarray) -> "Rows":
         parts = (self.x[rows], self.cells[rows], self.y[rows], self.weights[rows])
@@ -53,15 +54,9 @@ class Rows:
         weights = self.weights
         if self.logistic:
             weights = weights * np.maximum(mean * (1 - mean), 1e-6)
-        if len(functions) == self.basis.size <= WHOLE_GRAM:
+        if self.has_whole_gram:
             return self.basis.gram(self.cells, weights)
-        hessian = np.zeros((len(functions), len(functions)))
-        chunk = max(1, _CHUNK // len(functions))
-        for start in range(0, len(weights), chunk):
-            rows = slice(start, start + chunk)
-            columns = self.basis.columns(self.x[rows], functions) * np.sqrt(weights[rows, None])
-            hessian += columns.T @ columns
-        return hessian
+        return banded_gram(self.basis, self.x, weights, functions)
 
 
 class LassoPath:
@@ -77,13 +72,13 @@ class LassoPath:
         self.coefficients[0] = logit(average) if rows.logistic else average
         self._loss, self._mean = rows.evaluate(self.coefficients)
         self._score = rows.score(self._mean)
-        self._working = np.arange(size if size <= WHOLE_GRAM else 1)
+        self._working = np.arange(size if rows.has_whole_gram else 1)
         self._renew()
 
     def solve(self, penalty: float, tolerance: float) -> np.ndarray:
         """The coefficients at which no optimality condition is off by `tolerance` penalties."""
         allowed, last = tolerance * penalty, np.inf
-        if not self.rows.logistic and len(self._working) == len(self._score):
+        if self.rows.has_whole_gram:
             self._quadratic.minimise(self.coefficients, self._score, penalty, allowed)
             return self.coefficients.copy()
         for _ in range(_MAX_STEPS):

@@ -29,9 +29,9 @@ class Tree:
         self._labels = (point if units is None else units).astype(np.int64)
         self._twins = sums[point] - own if units is None else np.zeros_like(own)
         order, links, boxes = _split(x[first], scale)
-        leaves = np.full((-(-len(order) // _LEAF) * _LEAF, x.shape[1]), np.nan)  # NaN is never near
-        leaves[: len(order)] = x[first[order]]
-        leaves = leaves.reshape(-1, _LEAF, x.shape[1]).transpose(0, 2, 1).copy()
+        padded = np.full((-(-len(order) // _LEAF) * _LEAF, x.shape[1]), np.nan)  # NaN is never near
+        padded[: len(order)] = x[first[order]]
+        leaves = padded.reshape(-1, _LEAF, x.shape[1]).transpose(0, 2, 1).copy()
         labels = np.resize(self._labels[first[order]], len(leaves) * _LEAF)
         self._tree = (leaves, scale, links, boxes, labels, sums[order])
 

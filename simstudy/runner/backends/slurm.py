@@ -145,7 +145,7 @@ def tasks(study: Path) -> list[Task]:
 
 def queued(submitted: Sequence[Task]) -> Work:
     """The work of the tasks that are waiting or running."""
-    pairs = defaultdict(list)
+    pairs: Work = defaultdict(list)
     for task in submitted:
         for series, claimed in task.work.items() if task.state else ():
             pairs[series] += claimed

@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, is_dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,9 +11,11 @@ from typing import Any
 
 from simstudy.core.errors import UsageError, unknown
 from simstudy.core.identity import parameters_of
+from simstudy.study.config.settings import Settings
 from simstudy.study.config.targets import locate
 
 _RESERVED = ("_target_", "_args_", "_partial_", "_convert_", "_recursive_")
+_INFORMED = ("level", "null_value")
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
@@ -26,7 +29,8 @@ class Component:
 
     built: Any
     recipe: Any
-    label: str | None = None
+    label: str | None
+    given: Mapping[str, float]  # the study's settings that it declares
 
 
 def dgp(node: Any, roots: Sequence[Path] = ()) -> Component:
@@ -38,20 +42,24 @@ def dgp(node: Any, roots: Sequence[Path] = ()) -> Component:
     return found
 
 
-def estimator(node: Any, name: str, level: float, roots: Sequence[Path] = ()) -> Component:
-    found = component(node, f"estimators.{name}", ("data", "rng"), roots, level)
+def estimator(node: Any, name: str, settings: Settings, roots: Sequence[Path] = ()) -> Component:
+    found = component(node, f"estimators.{name}", ("data", "rng"), roots, settings)
     _check_call(found.built, f"Estimator '{name}'", ("data", "rng"))
     return found
 
 
-def metric(node: Any, name: str, level: float, roots: Sequence[Path] = ()) -> Component:
-    found = component(node, f"metrics.{name}", ("result", "data", "dgp"), roots, level)
+def metric(node: Any, name: str, settings: Settings, roots: Sequence[Path] = ()) -> Component:
+    found = component(node, f"metrics.{name}", ("result", "data", "dgp"), roots, settings)
     _check_call(found.built, f"Metric '{name}'", ("result", "data", "dgp"))
     return found
 
 
 def component(
-    node: Any, key: str, takes: Sequence[str], roots: Sequence[Path], level: float | None = None
+    node: Any,
+    key: str,
+    takes: Sequence[str],
+    roots: Sequence[Path],
+    settings: Settings | None = None,
 ) -> Component:
     """`takes` are the arguments that the runner will pass, if the component is a function."""
     label = None
@@ -67,10 +75,14 @@ def component(
         node = {"_target_": node}
     recipe = as_recipe(node, key, takes)
     try:
-        built = _build(_with_level(recipe, level), roots)
+        informed, given = recipe, {}
+        for name in _INFORMED if settings else ():
+            if (changed := _with_setting(informed, name, getattr(settings, name))) is not informed:
+                informed, given[name] = changed, float(getattr(settings, name))
+        built = _build(informed, roots)
     except UsageError as mistake:
         raise UsageError(f"In {key}: {mistake}") from None
-    return Component(built, recipe, None if label is None else str(label))
+    return Component(built, recipe, None if label is None else str(label), given)
 
 
 def as_recipe(node: Any, key: str, takes: Sequence[str] = (), checked: bool = True) -> Any:
@@ -140,22 +152,20 @@ def _typed(value: Any, parameter: inspect.Parameter | None) -> Any:
     return float(value) if is_float else value
 
 
-def _with_level(recipe: Any, level: float | None) -> Any:
-    """Gives the study's level to a component that declares one and was not given its own."""
-    is_partial = isinstance(recipe, partial)
-    maker = recipe.func if is_partial else recipe
-    if level is None or not callable(maker):
-        return recipe
-    if is_partial or inspect.isroutine(maker):
-        if "level" not in parameters_of(maker) or (is_partial and "level" in recipe.keywords):
+def _with_setting(recipe: Any, name: str, value: float) -> Any:
+    """Gives a study's setting to a component that declares it and was not given its own."""
+    if isinstance(recipe, partial):
+        if name not in parameters_of(recipe.func) or name in recipe.keywords:
             return recipe
-        if not is_partial:
-            return partial(maker, level=level)
-        return type(recipe)(maker, *recipe.args, **recipe.keywords, level=level)
-    declared = parameters_of(type(maker)).get("level")
-    if declared is not None and is_dataclass(maker) and maker.level == declared.default != level:  # type: ignore[union-attr]
-        return replace(maker, level=level)  # type: ignore[type-var]
-    return recipe
+        return type(recipe)(recipe.func, *recipe.args, **recipe.keywords, **{name: value})
+    if inspect.isroutine(recipe):
+        return partial(recipe, **{name: value}) if name in parameters_of(recipe) else recipe
+    declared = parameters_of(type(recipe)).get(name)
+    if declared is None or getattr(recipe, name, None) != declared.default:
+        return recipe
+    twin = copy(recipe)
+    object.__setattr__(twin, name, value)
+    return replace(twin) if is_dataclass(twin) and not isinstance(twin, type) else twin
 
 
 def _build(recipe: Any, roots: Sequence[Path]) -> Any:

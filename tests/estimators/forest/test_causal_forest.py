@@ -44,7 +44,6 @@ def test_accuracy_matches_grf_on_its_data_sets(grf, design):
             [np.mean(error**2) ** 0.5, covered.mean(), cate.se.mean(), ate.estimate, ate.se]
         )
     rmse, coverage, mean_se, ate, ate_se = np.mean(found, axis=0)
-    print(design, rmse, coverage, mean_se, ate, ate_se)
     assert rmse == pytest.approx(case["rmse"]["mean"], abs=0.01)
     assert coverage == pytest.approx(case["coverage"]["mean"], abs=0.03)
     assert mean_se == pytest.approx(case["mean_se"]["mean"], rel=0.05)
@@ -126,7 +125,7 @@ def test_tuning_lowers_the_error_where_nothing_varies():
     data = draw(400, Heterogeneous("confounded", d=3))
     forests = (CausalForest(trees=200, outcome=0, propensity=0.5, tune=t) for t in (False, "all"))
     default, tuned = (forest.fit(data) for forest in forests)
-    assert tuned.out_of_bag_error() <= default.out_of_bag_error()
+    assert tuned.out_of_bag_error() < default.out_of_bag_error()
 
 
 def test_what_cannot_be_estimated_says_why():

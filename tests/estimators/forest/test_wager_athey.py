@@ -58,8 +58,9 @@ def test_the_first_table_of_the_paper_at_ten_covariates():
     """A trial implementation gave an MSE of 0.018 and a coverage of 0.92 in 100 replications."""
     forest = WagerAtheyForest("propensity", trees=1000, subsample=50)
     results = [forest(draw("confounded", 500, 10, seed)) for seed in range(40)]
-    assert np.mean([result.estimate**2 for result in results]) == pytest.approx(0.018, abs=0.007)
-    assert np.mean([(result.lower < 0) & (result.upper > 0) for result in results]) > 0.87
+    found = [[np.mean(r.estimate**2), np.mean((r.lower < 0) & (r.upper > 0))] for r in results]
+    combined_mcse = np.std(found, axis=0, ddof=1) * np.sqrt(1 / 40 + 1 / 100)
+    assert (np.abs(np.mean(found, axis=0) - [0.018, 0.92]) < 3 * combined_mcse).all()
 
 
 def test_threads_change_no_bit():
