@@ -49,7 +49,7 @@ def pool_groups(cells: Cells) -> tuple[Cells, np.ndarray] | None:
         if name == "failed":
             return 1 - valid_points / points
         if name == "all_covered":
-            return (read("covered") == 1) * 1.0
+            return np.where(read("covered") == 1, 1.0, 0.0)
         if name.startswith("true_influence") or (name == "truth_mcse" and cells.read(name) is None):
             return None
         if name not in means:

@@ -81,7 +81,9 @@ def test_two_runs_in_one_folder_duplicate_nothing(study, undisturbed):
 
 def test_shards_in_one_folder_or_copied_together(study, undisturbed):
     places = ["all", "all", "apart"]
-    processes = [study.launch(f"shard={k}/3", f"out={out}", pause=0) for k, out in enumerate(places)]
+    processes = [
+        study.launch(f"shard={k}/3", f"out={out}", pause=0) for k, out in enumerate(places)
+    ]
     assert [process.wait() for process in processes] == [0, 0, 0]
     assert len(study.calls()) == 80
     assert simstudy.load(study.folder / "apart").height in (26, 28)

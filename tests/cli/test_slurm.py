@@ -56,7 +56,11 @@ def cluster():
         folder = Path(scratch)
         (folder / "munge.key").write_bytes(os.urandom(1024))
         (folder / "munge.key").chmod(0o400)
-        settings = {"folder": folder, "user": getpass.getuser(), "ports": [free_port(), free_port()]}
+        settings = {
+            "folder": folder,
+            "user": getpass.getuser(),
+            "ports": [free_port(), free_port()],
+        }
         (folder / "slurm.conf").write_text(CONFIG.format(**settings))
         (folder / "spool").mkdir()
         patch.setenv("SLURM_CONF", str(folder / "slurm.conf"))

@@ -155,12 +155,13 @@ def draw_quantiles(ax: Axes, samples: dict[int, np.ndarray], quantile: Any) -> N
     ax.plot(x[[0, -1]], x[[0, -1]], color=GREY, linewidth=0.7, zorder=3)
     for place, values in samples.items():
         rank = _ranks(len(values))
-        style = {"marker": MARKERS[place], "markersize": 2.2, "markeredgewidth": 0, "ls": ""}
         ax.plot(
             quantile((rank - 0.5) / len(values)),
             np.sort(values)[rank - 1],
+            MARKERS[place],
             color=colour(place),
-            **style,
+            markersize=2.2,
+            markeredgewidth=0,
         )
 
 

@@ -84,7 +84,7 @@ def heat(
         sheet = _by_keys(shown, numbers, scale, x, y)
         titles = [plain(wording.short_keys(shown.scenarios[0])[str(name)]) for name in (x, y)]
     sheet.right = 0.95
-    figure = sheet.finish(*titles, note=shown.note(_typical_error(shown, measure)))
+    figure = sheet.finish(titles[0], titles[1], note=shown.note(_typical_error(shown, measure)))
     box, height = sheet.axes[0].get_position(), figure.get_figheight()
     tall = min(box.height, 2.2 / height)
     place = (1 - 0.8 / sheet.width, box.y1 - tall, 0.11 / sheet.width, tall)
@@ -168,7 +168,7 @@ def _from_log_odds(value: Any) -> Any:
 def _tiles(ax: Axes, numbers: np.ndarray, scale: ScalarMappable, inches: float) -> None:
     """`numbers` are values and errors; values are printed if a tile `inches` wide has room."""
     values = np.ma.masked_invalid(numbers[0])
-    ax.pcolormesh(values, cmap=scale.cmap, norm=scale.norm, rasterized=values.size > 2000)
+    ax.pcolormesh(values, cmap=scale.cmap, rasterized=values.size > 2000).set_norm(scale.norm)
     ax.set(xlim=(0, values.shape[1]), ylim=(len(values), 0))
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)

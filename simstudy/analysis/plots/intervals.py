@@ -19,7 +19,7 @@ MOST_PANELS = 12
 MOST_INTERVALS = 250
 MOST_POINTS = 600
 _COVERS, _MISSES = colour(5), colour(1)
-_BAND = {"color": "black", "alpha": 0.2, "linewidth": 0}
+_BAND: dict[str, Any] = {"color": "black", "alpha": 0.2, "linewidth": 0}
 _NOMINAL: dict[str, Any] = {"color": "black", "linewidth": 0.6, "linestyle": "--"}
 
 
@@ -102,7 +102,7 @@ def _zip(ax: Axes, block: Block, centred: bool) -> None:
     ax.axvline(limits[2, 0], color="black", linewidth=0.6)
     ax.axhline(100 * block.cells.level, **_NOMINAL)
     low, high = clopper_pearson(covered.sum(), block.count)
-    ax.axhspan(100 * float(low), 100 * float(high), zorder=3, **_BAND)  # type: ignore[arg-type]
+    ax.axhspan(100 * float(low), 100 * float(high), zorder=3, **_BAND)
     ax.set(xlim=(left, right), ylim=(0, 101), yticks=[0, 50, 100])
 
 
@@ -128,4 +128,5 @@ def _scatter(ax: Axes, block: Block, centred: bool) -> None:
         top, truth = ax.get_ylim()[1], 0 if centred else block["truth"][0, 0]
         reach = critical_value(block.cells.level) * top
         ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
-        ax.plot([truth - reach, truth, truth + reach], [top, 0, top], **GUIDE | {"zorder": 3})
+        (guide,) = ax.plot([truth - reach, truth, truth + reach], [top, 0, top], **GUIDE)
+        guide.set_zorder(3)

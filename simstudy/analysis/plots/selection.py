@@ -160,7 +160,7 @@ def select(
     chosen = [estimators] if isinstance(estimators, str) else list(estimators or known)
     for name in chosen:
         check_choice("estimator", name, known)
-    remarks = ()
+    remarks: tuple[str, ...] = ()
     if not estimators and len(chosen) > MOST_ESTIMATORS:
         remarks = (f"Shown: the first {MOST_ESTIMATORS} of {len(chosen):,} estimators.",)
         chosen = chosen[:MOST_ESTIMATORS]

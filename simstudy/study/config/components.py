@@ -37,8 +37,11 @@ def dgp(node: Any, roots: Sequence[Path] = ()) -> Component:
     if node is None:
         raise UsageError("The study has no dgp. Add one, as in dgp: {_target_: my_study.Normal}.")
     found = component(node, "dgp", (), roots)
-    _check_call(getattr(found.built, "sample", None), "A DGP's method sample", ("n", "rng"))
-    _check_call(getattr(found.built, "truth", None), "A DGP's method truth", ())
+    if hasattr(found.built, "prepare"):  # the law that it returns is the one that is drawn from
+        _check_call(found.built.prepare, "A DGP's method prepare", ("n", "rng"))
+    else:
+        _check_call(getattr(found.built, "sample", None), "A DGP's method sample", ("n", "rng"))
+        _check_call(getattr(found.built, "truth", None), "A DGP's method truth", ())
     return found
 
 
