@@ -149,10 +149,11 @@ class _Planner:
         """The descriptions that key the streams, less the options whose values share draws."""
         for key in self.settings.common_random:
             config = tree.assign(config, key, _COMMON)
-        nodes = {None: tree.resolve(config, "dgp"), **named_nodes(config, "estimators")}
+        nodes = [(None, tree.resolve(config, "dgp")), *named_nodes(config, "estimators").items()]
         return {
-            name: describe(components.as_recipe(_pruned(nodes[name]), "dgp", checked=False))
-            for name in (None, *names)
+            name: describe(components.as_recipe(_pruned(node), "dgp", checked=False))
+            for name, node in nodes
+            if name is None or name in names
         }
 
     def _add_cell(

@@ -30,9 +30,10 @@ class Dask:
             client = stack.enter_context(self._client(stack, workers))
             stack.callback(_dismiss, client, setup.run)
             threads = sum(client.nthreads().values())
-            stack.enter_context(parallel_config("dask", client=client))
-            # With one job at a time joblib would run it here, not on the cluster.
-            pool = stack.enter_context(parallel(max(threads, 2), None))
+            backend = stack.enter_context(parallel_config("dask", client=client))["backend"]
+            # Told of a single thread, joblib would run the jobs here, not on the cluster.
+            backend.effective_n_jobs = lambda _: max(threads, 2)
+            pool = stack.enter_context(parallel(max(threads, 2), backend))
             yield pool, replace(setup, folders=()) if self.address else setup, threads
 
     def _client(self, stack: ExitStack, workers: int) -> Any:

@@ -70,11 +70,24 @@ class Walk:
             self._open.append(id(value))
             try:
                 self._write(type(value).__name__)
+                self._note_name(value)
                 for piece in self._pieces(value):
                     self._feed(piece)
                 self._write("end")
             finally:
                 self._open.pop()
+
+    def _note_name(self, value: Any) -> None:
+        """A function or class travels by its name, so a worker must check what it finds there."""
+        module = getattr(value, "__module__", None) if callable(value) else None
+        name = getattr(value, "__qualname__", None) if isinstance(module, str) else None
+        if isinstance(name, str) and module in sys.modules:
+            path = name.split(".")
+            found: Any = sys.modules[module]
+            for step in path:
+                found = getattr(found, step, None)
+            if found is value and self._is_users(module.split(".")[0]):
+                self.parts.add(Part("global", f"{module}:{path[0]}"))
 
     def _file(self, text: str) -> None:
         is_named = self._files or text.lower().endswith(_DATA)
