@@ -6,7 +6,8 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from experiments.benchmarks.harness import THREAD_SETTINGS, Measurement
+from experiments.benchmarks.harness import Measurement
+from simstudy.core.threads import THREAD_SETTINGS
 
 
 def line(result: Measurement) -> str:

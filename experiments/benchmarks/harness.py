@@ -10,7 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PEERS = Path(__file__).parent / "peers"
-THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# A child inherits its parent's peak memory, so a small process stands between.
+_METER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, used = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\n{time.perf_counter() - start} {used.ru_utime + used.ru_stime} {used.ru_maxrss / 1024}")
+sys.exit(status != 0)
+"""
 
 
 @dataclass(frozen=True)
@@ -48,14 +55,9 @@ def best_seconds(call: Callable[[], object], repeats: int = 5, number: int = 1) 
 
 def run_command(*command: object, cwd: Path | None = None) -> Usage:
     """Run a command to its end, and say what it used."""
-    start = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.PIPE) as process:
-        output = process.stdout.read().decode() if process.stdout else ""
-        _, status, used = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(status, list(map(str, command)), output)
-    seconds = time.perf_counter() - start
-    return Usage(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, output)
+    metered = [sys.executable, "-S", "-c", _METER, *map(str, command)]
+    output, _, used = subprocess.check_output(metered, cwd=cwd, text=True).rstrip().rpartition("\n")
+    return Usage(*map(float, used.split()), output)
 
 
 def run_simstudy(*arguments: object, cwd: Path | None = None) -> Usage:
