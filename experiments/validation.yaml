@@ -85,7 +85,13 @@ no_effect:
   dgp: trial
   dgp.tau: 0
   n: 400
-  estimators: [fisher, joint_test]
+  estimators: [fisher]
+two_means:
+  title: Two true means; the share not rejected
+  dgp: trial
+  n: 400
+  estimators: [joint_test]
+  options: {estimator.targets: [ey1, ey0], null_values: {ey1: 0.55, ey0: 0.4}}
 encouragement:
   title: An effect inside its bounds
   dgp: encouragement

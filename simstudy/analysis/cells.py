@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from simstudy.analysis.rows import TRAITS, Rows, implied_level, traits_reported, traits_usable
-from simstudy.core.errors import UsageError
+from simstudy.core.errors import UsageError, check_level, check_number
 
 _OK = 1 << len(TRAITS)
 _BLOCK_SIZE = 100_000  # numbers; small enough for a measure's temporaries to stay in cache
@@ -77,6 +77,15 @@ class Cells:
             self._moments[name] = np.array([mean, squares])
         return self._moments[name]
 
+    @cached_property
+    def with_se(self) -> "Cells":
+        """Less the rows that give an interval of their own, but not the SE that their cell does."""
+        if (se := self.read("se")) is None:
+            return self
+        lacking = np.isnan(se)[self.valid]
+        lacking[lacking] = self.report(self.cell[self.valid[lacking]], "se")
+        return self.keeping(~lacking) if lacking.any() else self
+
     def keeping(self, mask: np.ndarray) -> "Cells":
         """With only those entries of `valid` that `mask` marks."""
         valid = self.valid[mask]
@@ -84,11 +93,8 @@ class Cells:
 
 
 def sort_into_cells(rows: Rows, level: float | None, null_value: float) -> Cells:
-    level = implied_level(rows) if level is None else level
-    if isinstance(level, bool) or not isinstance(level, int | float) or not 0 < level < 1:
-        raise UsageError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-    if not isinstance(null_value, int | float) or not np.isfinite(null_value):
-        raise UsageError(f"null_value must be a number, not {null_value!r}.")
+    level = check_level(implied_level(rows) if level is None else level)
+    check_number("null_value", null_value)
     keys, cell = _number_cells(rows)
     flags = rows.frame.select(reported=traits_reported(), usable=traits_usable())
     reported, usable = (column.to_numpy() for column in flags.collect(engine="streaming"))

@@ -85,6 +85,8 @@ def traits_usable() -> pl.Expr:
     own_limits = _given("lower") | _given("upper")
     sound_limits = ~(lower.is_nan().fill_null(False) | upper.is_nan().fill_null(False))
     usable["interval"] = (own_limits & sound_limits) | (~own_limits & usable["se"])
+    # A likelihood interval stands where no standard error exists, as on a boundary.
+    usable["se"] |= own_limits & se.is_null()
     usable["p_value"] = p_value.is_between(0, 1)
     usable["truth"] = pl.col("truth").is_finite()
     return _bits(usable)

@@ -89,14 +89,12 @@ def _measure(
     reference: str | None,
 ) -> None:
     _count_failures(results, cells, chosen)
-    for index in cells.alike(chosen):
-        block = Block(cells, index)
-        for name, measure in CATALOGUE.items():
-            if name in names and measure.formula and block.has(*measure.needs.split()):
-                value, mcse = measure.formula(block)
-                applies = name not in catalogue.OPTIONAL or ~np.isnan(value)
-                results.put(name, index, (value, mcse if block.count > 1 else None), applies)
-                block.spare_memory()
+    _apply_formulas(results, cells, chosen, names)
+    if cells.with_se is not cells:
+        lacking = cells.counts - cells.with_se.counts
+        results.put("n_without_se", chosen, (lacking[chosen], None), lacking[chosen] > 0)
+        of_se = [name for name in names if name in catalogue.OF_STANDARD_ERRORS]
+        _apply_formulas(results, cells.with_se, chosen & (lacking > 0), of_se)
     for name, column in extras.items():
         for index in cells.alike(chosen) if name in names else ():
             terms = Block(cells, index).stored(f"extra {column}")
@@ -111,6 +109,19 @@ def _measure(
             term = "error" if block.has("truth") and other.has("truth") else "estimate"
             gain = relative_precision(block[term], np.where(found, other[term], np.nan))
             results.put("relative_precision_pct", block.index, gain)
+
+
+def _apply_formulas(
+    results: Results, cells: Cells, chosen: np.ndarray, names: Collection[str]
+) -> None:
+    for index in cells.alike(chosen):
+        block = Block(cells, index)
+        for name, measure in CATALOGUE.items():
+            if name in names and measure.formula and block.has(*measure.needs.split()):
+                value, mcse = measure.formula(block)
+                applies = name not in catalogue.OPTIONAL or ~np.isnan(value)
+                results.put(name, index, (value, mcse if block.count > 1 else None), applies)
+                block.spare_memory()
 
 
 def _count_failures(results: Results, cells: Cells, chosen: np.ndarray) -> None:

@@ -77,7 +77,3 @@ def scenario_text(scenario: Mapping[str, Any], keys: Sequence[str] | None = None
     names = short_keys(scenario)
     shown = scenario if keys is None else keys
     return ", ".join(f"{value_text(names[key])} = {value_text(scenario[key])}" for key in shown)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

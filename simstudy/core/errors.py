@@ -2,7 +2,13 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
-from numbers import Integral
+from math import inf, isfinite
+from numbers import Integral, Real
+from typing import Any
+
+from simstudy.core.phrases import few
+
+_ENDS = {"(": "above", "[": "no less than", ")": "below", "]": "at most"}
 
 
 class NotEstimable(Exception):
@@ -37,9 +43,8 @@ def unknown(kind: str, name: object, valid: Iterable[object]) -> str:
     by_case = {choice.lower(): choice for choice in names}
     nearest = get_close_matches(str(name).lower(), by_case, n=1, cutoff=0.5)
     hint = f" Did you mean '{by_case[nearest[0]]}'?" if nearest else ""
-    choices = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
     return f"Unknown {kind} '{name}'.{hint} " + (
-        f"Valid: {choices}." if names else "There is none."
+        f"Valid: {few(names, 12)}." if names else "There is none."
     )
 
 
@@ -53,3 +58,23 @@ def check_count(name: str, value: object, least: int, most: int) -> None:
     """Refuse an option's value that is not a whole number from `least` to `most`."""
     if isinstance(value, bool) or not (isinstance(value, Integral) and least <= int(value) <= most):
         raise UsageError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+
+
+def check_number(
+    name: str, value: Any, low: float = -inf, high: float = inf, ends: str = "[]"
+) -> float:
+    """Refuse what is not a finite number from `low` to `high`. A round bracket excludes its end."""
+    if isinstance(value, Real) and not isinstance(value, bool) and isfinite(number := float(value)):
+        excluded = [limit for limit, end in zip((low, high), ends, strict=True) if end in "()"]
+        if low <= number <= high and number not in excluded:
+            return number
+    limits = [f"{_ENDS[end]} {x:,.12g}" for x, end in zip((low, high), ends, strict=True)]
+    given = " and ".join(limit for limit in limits if "inf" not in limit)
+    if ends == "[]" and isfinite(high - low):
+        given = f"from {low:,.12g} to {high:,.12g}"
+    wanted = f"a number {given}" if given else "a finite number"
+    raise UsageError(f"{name} must be {wanted}, not {value!r}.")
+
+
+def check_level(level: Any) -> float:
+    return check_number("level", level, 0, 1, "()")

@@ -1,6 +1,6 @@
 """What an estimator returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from statistics import NormalDist
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.core.errors import NotEstimable
+from simstudy.core.errors import NotEstimable, UsageError
 
 
 @dataclass(slots=True)
@@ -48,6 +48,23 @@ class Estimate:
             return None, None
         margin = critical_value(level, self.df) * self.se
         return self.estimate - margin, self.estimate + margin
+
+
+def as_estimates(returned: Any) -> list[Estimate]:
+    """What an estimator returned, as a list."""
+    if type(returned) is Estimate:
+        return [returned]
+    if isinstance(returned, Mapping):
+        found = list(returned.values())
+    else:
+        is_many = isinstance(returned, list | tuple | Iterator)
+        found = list(returned) if is_many else [returned]
+    if not found or not all(isinstance(result, Estimate) for result in found):
+        raise UsageError(
+            f"An estimator must return an Estimate or a list of them, not {returned!r:.60} "
+            f"({type(returned).__name__}). For example: Estimate('mean', value, se=error)."
+        )
+    return found
 
 
 def critical_value(level: float, df: Any = None) -> Any:

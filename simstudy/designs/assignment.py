@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from importlib import import_module
 from inspect import signature
-from numbers import Real
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.core.errors import UsageError, check_choice
+from simstudy.core.errors import UsageError, check_choice, check_number
 from simstudy.core.roles import Roles
 from simstudy.core.sample import Sample
 
@@ -82,8 +81,7 @@ def assign_once(design: Any, covariates: Any, rng: Generator | int | None = None
 
 
 def check_share(share: Any) -> None:
-    if not (isinstance(share, Real) and 0 < float(share) < 1):
-        raise UsageError(f"share must lie strictly between 0 and 1, not {share!r}.")
+    check_number("share", share, 0, 1, "()")
 
 
 def _checked(design: Design, covariates: Sample, rng: Generator) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from simstudy.core.compiled import kernel
-from simstudy.core.errors import UsageError
+from simstudy.core.errors import UsageError, check_count
 from simstudy.core.sample import Sample
 from simstudy.designs.assignment import assign_once, check_share
 from simstudy.designs.factors import Names, categories, check_bins, check_names
@@ -92,8 +92,7 @@ def _checked_size(size: Any, share: float) -> int | tuple[int, ...]:
     check_share(share)
     several = isinstance(size, Sequence) and len(size) > 0
     for each in size if several else [size]:
-        if not (isinstance(each, int) and 2 <= each <= 10**9):
-            raise UsageError(f"A block's size must be a whole number from 2, not {each!r}.")
+        check_count("A block's size", each, 2, 10**9)
         treated = round(each * share)
         if abs(each * share - treated) > 0.01 or not 0 < treated < each:
             raise UsageError(f"A block of {each} cannot treat a share of {share}: it is not whole.")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.columns import is_text, labels
-from simstudy.core.errors import UsageError
+from simstudy.core.errors import UsageError, check_count
 from simstudy.core.expressions import parse
 from simstudy.core.sample import Sample
 
@@ -23,8 +23,7 @@ def check_names(option: str, names: Any) -> Names:
 
 
 def check_bins(bins: Any) -> None:
-    if not (isinstance(bins, int) and 2 <= bins <= 1000):
-        raise UsageError(f"bins must be a whole number from 2 to 1000, not {bins!r}.")
+    check_count("bins", bins, 2, 1000)
 
 
 def categories(covariates: Sample, names: Names, bins: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from simstudy.core.compiled import kernel
-from simstudy.core.errors import DataError, UsageError
+from simstudy.core.errors import DataError, UsageError, check_number
 from simstudy.core.sample import Sample
 from simstudy.designs.assignment import assign_once, check_share
 from simstudy.designs.blocks import BlockPlan, planned_draws, planned_log_weights
@@ -62,8 +62,7 @@ class Rerandomisation:
     def __post_init__(self) -> None:
         check_share(self.share)
         object.__setattr__(self, "covariates", check_names("covariates", self.covariates))
-        if not (isinstance(self.accept, int | float) and 1e-5 <= self.accept <= 1):
-            raise UsageError(f"accept must lie between 0.00001 and 1, not {self.accept!r}.")
+        check_number("accept", self.accept, 1e-5, 1)
 
     def imbalance(self, covariates: Sample, assignments: np.ndarray) -> np.ndarray:
         """The Mahalanobis distance between the arms' means: about chi-square."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from simstudy.core.compiled import kernel
-from simstudy.core.errors import UsageError, check_choice
+from simstudy.core.errors import UsageError, check_choice, check_number
 from simstudy.core.sample import Sample
 from simstudy.designs.assignment import assign_once
 from simstudy.designs.blocks import planned_draws, planned_log_weights
@@ -92,8 +92,7 @@ class Minimisation:
 
 
 def _check_bias(p: Any) -> None:
-    if not (isinstance(p, int | float) and 0.5 <= p <= 1):
-        raise UsageError(f"p must lie between 0.5 and 1, not {p!r}.")
+    check_number("p", p, 0.5, 1)
 
 
 @kernel

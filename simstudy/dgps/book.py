@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.core.errors import UsageError
+from simstudy.core.errors import check_number
 from simstudy.core.links import expit, logit
 from simstudy.core.sample import Sample
 
@@ -66,8 +66,7 @@ class BookFamily:
     h: float = 0.0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.h, int | float) or not -1 <= self.h <= 1:
-            raise UsageError(f"The family is defined for h from -1 to 1, not {self.h!r}.")
+        check_number("h", self.h, -1, 1)
 
     def sample(self, n: int, rng: Generator) -> Sample:
         w = rng.uniform(0.1, 0.9, n)

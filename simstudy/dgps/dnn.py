@@ -8,14 +8,13 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from simstudy.core.columns import frozen
-from simstudy.core.errors import UsageError, check_choice
+from simstudy.core.errors import UsageError, check_choice, check_count, check_number
 from simstudy.core.links import expit
 from simstudy.core.roles import Roles
 from simstudy.core.sample import Sample
@@ -204,10 +203,10 @@ class LocalQuantile:
         check_choice("design", self.design, ("linear", "sinusoidal", "bump"))
         check_choice("errors", self.errors, ("laplace", "normal"))
         _check_law(self)
-        _check_count("q", self.q, 1)
-        _check_number("quantile", self.quantile, 0, 1)
-        _check_number("theta", self.theta)
-        _check_number("slope", self.slope)
+        check_count("q", self.q, 1, MOST_COLUMNS)
+        check_number("quantile", self.quantile, 0, 1, ends="()")
+        check_number("theta", self.theta)
+        check_number("slope", self.slope)
 
     @cached_property
     def _points(self) -> dict[str, np.ndarray]:
@@ -266,19 +265,7 @@ def _padded(points: Any, p: int) -> np.ndarray:
 
 
 def _check_law(law: LocalMean | LocalEffect | LocalQuantile) -> None:
-    _check_count("p", law.p, 2)
-    _check_number("noise", law.noise, 0)
+    check_count("p", law.p, 2, MOST_COLUMNS)
+    check_number("noise", law.noise, 0, ends="()")
     if law.points is not None or not isinstance(law, LocalEffect):
         _padded(law.points, law.p)
-
-
-def _check_count(name: str, value: Any, least: int) -> None:
-    if not (isinstance(value, int) and least <= value <= MOST_COLUMNS):
-        raise UsageError(
-            f"{name} must be a whole number from {least} to {MOST_COLUMNS:,}, not {value!r}."
-        )
-
-
-def _check_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> None:
-    if not (isinstance(value, Real) and low < float(value) < high):
-        raise UsageError(f"{name} must be a number between {low} and {high}, not {value!r}.")

@@ -2,13 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.core.errors import UsageError
+from simstudy.core.errors import check_number
 from simstudy.core.links import expit
 from simstudy.core.sample import Roles, Sample
 from simstudy.dgps.averages import average_effects
@@ -36,10 +35,7 @@ class Schools:
     def __post_init__(self) -> None:
         least = {"school_size": 1, "effect_sd": 0, "school_sd": 0}
         for name, value in vars(self).items():
-            if not (isinstance(value, Real) and math.isfinite(value)):
-                raise UsageError(f"{name} must be a number, not {value!r}.")
-            if value < least.get(name, -math.inf):
-                raise UsageError(f"{name} must be at least {least[name]}, not {value!r}.")
+            check_number(name, value, least.get(name, -math.inf))
 
     def sample(self, n: int, rng: Generator) -> Sample:
         count = max(1, round(n / self.school_size))

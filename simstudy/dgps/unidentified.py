@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.core.errors import UsageError
+from simstudy.core.errors import check_number
 from simstudy.core.links import logit
 from simstudy.core.roles import Roles
 from simstudy.core.sample import Sample
@@ -27,7 +27,7 @@ class Encouragement:
     roles: ClassVar = _NO_COVARIATES
 
     def __post_init__(self) -> None:
-        _check_range("compliance", self.compliance, 0, 0.6)
+        check_number("compliance", self.compliance, 0, 0.6)
 
     def sample(self, n: int, rng: Generator) -> Sample:
         u, z = 1.0 * (rng.random((2, n)) < 0.5)
@@ -52,7 +52,7 @@ class Attrition:
     roles: ClassVar = _NO_COVARIATES
 
     def __post_init__(self) -> None:
-        _check_range("retention", self.retention, -0.5, 0.4)
+        check_number("retention", self.retention, -0.5, 0.4)
 
     def sample(self, n: int, rng: Generator) -> Sample:
         a = 1.0 * (rng.random(n) < 0.5)
@@ -75,8 +75,8 @@ class ImperfectInstrument:
     roles: ClassVar = _NO_COVARIATES
 
     def __post_init__(self) -> None:
-        _check_range("strength", self.strength, -100, 100)
-        _check_range("leak", self.leak, -100, 100)
+        check_number("strength", self.strength, -100, 100)
+        check_number("leak", self.leak, -100, 100)
 
     def sample(self, n: int, rng: Generator) -> Sample:
         v, u, e1, e2 = rng.standard_normal((4, n))
@@ -86,8 +86,3 @@ class ImperfectInstrument:
 
     def truth(self) -> dict[str, float]:
         return {"ate": 1.0}
-
-
-def _check_range(name: str, value: float, low: float, high: float) -> None:
-    if not isinstance(value, int | float) or not low <= value <= high:
-        raise UsageError(f"{name} must be a number from {low} to {high}, not {value!r}.")

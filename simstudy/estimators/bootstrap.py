@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.core.errors import NotEstimable, UsageError, check_choice
-from simstudy.core.estimate import Estimate, critical_value
+from simstudy.core.errors import NotEstimable, UsageError, check_choice, check_count, check_number
+from simstudy.core.estimate import Estimate, as_estimates, critical_value
 from simstudy.core.sample import Sample, as_sample
-from simstudy.estimators.inference import as_results
-from simstudy.estimators.options import check_count, check_options
+from simstudy.estimators.options import check_options
 from simstudy.estimators.resampling import MAX_RESAMPLES, check_failures, draws
+
+_QUANTILES: dict[str, Any] = {"rank": "weibull", "linear": "linear"}  # numpy's names
 
 
 class Draws(NamedTuple):
@@ -32,11 +33,15 @@ class Bootstrap:
     Everything is redone on each resample: fits, selection and targeting. Failed resamples are
     skipped and counted in the extra `failed_resamples`. A result with no estimate (a pure test,
     bounds) passes through as it is.
+
+    With `quantiles="rank"` the p quantile of B resamples is the one of rank (B + 1) p. The usual
+    `linear` rule takes limits that are nearer the middle: at B = 200, a 95% interval covers 94%.
     """
 
     estimator: Any
     resamples: int = 200
     interval: str = "percentile"
+    quantiles: str = "rank"
     max_failure_rate: float = 0.1
     level: float = 0.95
 
@@ -44,11 +49,10 @@ class Bootstrap:
         check_options(self)
         check_count("resamples", self.resamples, 2, MAX_RESAMPLES)
         check_choice("interval", self.interval, ("percentile", "basic", "normal"))
+        check_choice("rule for quantiles", self.quantiles, _QUANTILES)
         if not callable(self.estimator) or isinstance(self.estimator, type):
             raise UsageError(f"Bootstrap needs an estimator to call, not {self.estimator!r}.")
-        rate = self.max_failure_rate
-        if not (isinstance(rate, int | float) and 0 <= rate < 1):
-            raise UsageError(f"max_failure_rate must be at least 0 and below 1, not {rate!r}.")
+        check_number("max_failure_rate", self.max_failure_rate, 0, 1, "[)")
 
     @property
     def targets(self) -> Any:
@@ -64,12 +68,12 @@ class Bootstrap:
         rng = data.stream("bootstrap") if rng is None else np.random.default_rng(rng)
         estimator, own_rng = self._point_estimator, rng.spawn(1)[0]
         returned = estimator(data, own_rng)
-        originals = as_results(returned)
+        originals = as_estimates(returned)
 
         def statistic(resample: Sample) -> dict[tuple, tuple]:
             return {
                 _name(result): (result.estimate, result.extras, result.failure)
-                for result in as_results(estimator(resample, own_rng))
+                for result in as_estimates(estimator(resample, own_rng))
             }
 
         if not any(map(_has_estimate, originals)):
@@ -116,7 +120,8 @@ class Bootstrap:
         if self.interval == "normal":
             margin = critical_value(self.level) * se
             return estimate - margin, estimate + margin
-        low, high = np.quantile(values, [(1 - self.level) / 2, (1 + self.level) / 2], axis=0)
+        tails = (1 - self.level) / 2, (1 + self.level) / 2
+        low, high = np.quantile(values, tails, axis=0, method=_QUANTILES[self.quantiles])
         return (
             (2 * estimate - high, 2 * estimate - low) if self.interval == "basic" else (low, high)
         )

@@ -8,12 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.core.errors import UsageError, check_choice
-from simstudy.core.estimate import Estimate
+from simstudy.core.errors import UsageError, check_choice, check_count
+from simstudy.core.estimate import Estimate, as_estimates
 from simstudy.core.sample import as_sample
-from simstudy.estimators.inference import as_results
 from simstudy.estimators.nuisances import fit_outcome, fit_propensity
-from simstudy.estimators.options import check_count, check_folds, check_options
+from simstudy.estimators.options import check_folds, check_options
 from simstudy.estimators.scores import aipw_means
 from simstudy.estimators.targets import each_target, report
 from simstudy.learners.folds import Folds, as_folds
@@ -58,7 +57,7 @@ class DML:
         if len(by_split) == 1:
             return by_split[0]
         by_target = dict(
-            zip(self.targets, zip(*map(as_results, by_split), strict=True), strict=True)
+            zip(self.targets, zip(*map(as_estimates, by_split), strict=True), strict=True)
         )
         return each_target(self.targets, lambda target: self._median(by_target[target]))
 

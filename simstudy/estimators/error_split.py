@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.core.errors import NotEstimable
+from simstudy.core.errors import NotEstimable, check_count
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import Sample
 from simstudy.estimators.bootstrap import own_details
@@ -15,7 +15,6 @@ from simstudy.estimators.nuisances import (
     fit_outcome,
     fit_propensity,
 )
-from simstudy.estimators.options import check_count
 from simstudy.estimators.scores import aipw_scores, density_ratios
 from simstudy.estimators.targets import LINEAR, POPULATIONS, contrast
 from simstudy.learners.oracle import Oracle

@@ -1,12 +1,11 @@
 """The one route from an influence curve to a standard error and an interval."""
 
 import math
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from simstudy.core.errors import NotEstimable, UsageError
+from simstudy.core.errors import NotEstimable
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import Sample
 
@@ -54,15 +53,3 @@ def cluster_count(data: Sample) -> int:
 def cluster_sums(values: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:
     """One total for each independent unit."""
     return values if clusters is None else np.bincount(clusters, values)
-
-
-def as_results(returned: Any) -> list[Estimate]:
-    """What an estimator returned, as a list."""
-    several = isinstance(returned, Iterable) and not isinstance(returned, str | Mapping)
-    results = list(returned) if several else [returned]
-    for result in results:
-        if not isinstance(result, Estimate):
-            raise UsageError(
-                f"An estimator must return an Estimate or several, not {type(result).__name__}."
-            )
-    return results

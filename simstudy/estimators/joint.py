@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from simstudy.core.errors import NotEstimable, UsageError, check_choice
-from simstudy.core.estimate import Estimate
+from simstudy.core.estimate import Estimate, as_estimates
 from simstudy.core.sample import as_sample
-from simstudy.estimators.inference import as_results, cluster_sums
+from simstudy.estimators.inference import cluster_sums
 
 
 def covariance(results: Sequence[Estimate], data: Any) -> np.ndarray:
@@ -18,7 +18,7 @@ def covariance(results: Sequence[Estimate], data: Any) -> np.ndarray:
 
     Correlations are those of the influence curves; the diagonal holds each result's own se squared.
     """
-    data, results = as_sample(data), as_results(results)
+    data, results = as_sample(data), as_estimates(results)
     sums = []
     for result in results:
         if result.failure is not None:
@@ -41,7 +41,7 @@ def joint_test(results: Sequence[Estimate], data: Any, null: Any = 0.0) -> Estim
     """Wald's chi-squared test that the targets equal `null`: a number, or one for each result."""
     from scipy.special import chdtrc
 
-    results = as_results(results)
+    results = as_estimates(results)
     if np.shape(null) not in ((), (len(results),)):
         raise UsageError(f"null must be one number, or one for each of {len(results)} results.")
     matrix = covariance(results, data)
@@ -66,7 +66,7 @@ class JointTest:
 
     def __call__(self, data: Any, rng: Generator | None = None) -> Estimate:
         data = as_sample(data, rng)
-        results, null = as_results(self.estimator(data, rng)), self.null_values
+        results, null = as_estimates(self.estimator(data, rng)), self.null_values
         if not isinstance(null, Mapping):
             return joint_test(results, data, null)
         for target in null:

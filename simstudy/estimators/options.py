@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from simstudy.core.errors import UsageError, check_choice
+from simstudy.core.errors import UsageError, check_choice, check_level, check_number
 from simstudy.estimators.targets import POPULATIONS
 from simstudy.learners.fitting import as_learner
 from simstudy.learners.folds import Folds, as_folds
@@ -25,9 +25,7 @@ def check_options(estimator: Any, several_folds: bool = False) -> None:
         check_bound("propensity_bound", options["propensity_bound"])
     if options.get("outcome_range") is not None:
         options["outcome_range"] = check_range("outcome_range", options["outcome_range"])
-    level = options.get("level", 0.95)
-    if not (isinstance(level, float) and 0 < level < 1):
-        raise UsageError(f"level must lie strictly between 0 and 1, not {level!r}.")
+    check_level(options.get("level", 0.95))
     choices = {
         "bound_rule": ("clip", "floor"),
         "by_arm": (True, False, None),
@@ -48,8 +46,7 @@ def as_propensity(given: Any) -> Any:
 
 
 def check_bound(name: str, value: Any) -> None:
-    if not (isinstance(value, int | float) and 0 <= value < 0.5):
-        raise UsageError(f"{name} must be at least 0 and below 0.5, not {value!r}.")
+    check_number(name, value, 0, 0.5, "[)")
 
 
 def check_range(name: str, given: Any) -> tuple[float, float]:
@@ -60,11 +57,6 @@ def check_range(name: str, given: Any) -> tuple[float, float]:
     if not -math.inf < low < high < math.inf:
         raise UsageError(f"{name} must be [low, high] with low < high, not {given!r}.")
     return low, high
-
-
-def check_count(name: str, value: Any, least: int, most: int) -> None:
-    if not (isinstance(value, int) and least <= value <= most):
-        raise UsageError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
 def check_folds(folds: Any) -> None:

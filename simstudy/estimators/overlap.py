@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.core.errors import UsageError, check_choice
+from simstudy.core.errors import UsageError, check_choice, check_count
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import as_sample
 from simstudy.estimators.bootstrap import own_details
 from simstudy.estimators.nuisances import USUAL_BOUND, arm_probabilities, fit_propensity
-from simstudy.estimators.options import as_propensity, check_bound, check_count
+from simstudy.estimators.options import as_propensity, check_bound
 from simstudy.estimators.scores import inverse_weights
 from simstudy.estimators.targets import POPULATIONS, arm_indicators, within_arm_weights
 from simstudy.learners.glm import GLM

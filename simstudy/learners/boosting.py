@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.random import Generator
 
 from simstudy.core.columns import refuse
 from simstudy.core.compiled import kernel
-from simstudy.core.errors import NotEstimable, UsageError, check_choice, check_count
+from simstudy.core.errors import NotEstimable, check_choice, check_count, check_number
 from simstudy.core.links import expit, logit
 from simstudy.core.protocols import Task
 from simstudy.core.sample import Sample
@@ -135,8 +134,8 @@ def _candidates(name: str, given: Any, most: int) -> tuple:
     for value in values or [given]:
         if name != "rate":
             check_count(name, value, 1, most)
-        elif not (isinstance(value, Real) and 0 < float(value) <= most):
-            raise UsageError(f"rate must be above 0 and at most {most}, not {value!r}.")
+        else:
+            check_number(name, value, 0, most, "(]")
     return tuple(sorted(set(values)))
 
 

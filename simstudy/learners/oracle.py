@@ -1,6 +1,5 @@
 """Learners that look at the law in place of the data."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.core.errors import NotEstimable, UsageError, check_choice
+from simstudy.core.errors import NotEstimable, UsageError, check_choice, check_number
 from simstudy.core.links import expit, logit
 from simstudy.core.protocols import Task
 from simstudy.core.sample import Sample
@@ -38,8 +37,7 @@ class NoisyOracle:
     def __post_init__(self) -> None:
         check_choice("scale", self.scale, ("logit", "identity"))
         for name, value in (("noise", self.noise), ("rate", self.rate)):
-            if not isinstance(value, int | float) or not 0 <= value < math.inf:
-                raise UsageError(f"A noisy oracle's {name} must be 0 or more, not {value!r}.")
+            check_number(name, value, 0)
 
     def train(self, task: Task, rng: Generator) -> "OracleModel":
         truth = _true_regression(task)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.errors import DataError, UsageError, unknown
-from simstudy.core.estimate import Estimate
+from simstudy.core.estimate import Estimate, as_estimates
 from simstudy.core.sample import Sample
 from simstudy.runner import results
 from simstudy.runner.batch import COLUMNS, Batch, Note
@@ -121,7 +121,7 @@ class _Replication:
             self.batch.add((arm.series, method, target), row, note or warning, extras)
 
     def _estimate(self, arm: Arm, rng: Any) -> list[tuple]:
-        found = results.as_estimates(arm.estimator(self.sample, rng))
+        found = as_estimates(arm.estimator(self.sample, rng))
         self.seconds = perf_counter() - self.began
         rows = []
         for result in found:

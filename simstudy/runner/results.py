@@ -1,6 +1,6 @@
 """From what an estimator returned to checked numbers, one set for each target."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import inf
 from typing import Any
@@ -14,22 +14,6 @@ from simstudy.runner.batch import TEXT, Note
 _FIELDS = ("estimate", "se", "df", "lower", "upper", "p_value")
 _ROUNDING = 1e-9  # a sum of probabilities may pass 1 by this much
 NO_NUMBERS = (None,) * 5
-
-
-def as_estimates(returned: Any) -> list[Estimate]:
-    if type(returned) is Estimate:
-        return [returned]
-    if isinstance(returned, Mapping):
-        found = list(returned.values())
-    else:
-        is_many = isinstance(returned, list | tuple | Iterator)
-        found = list(returned) if is_many else [returned]
-    if not found or not all(isinstance(result, Estimate) for result in found):
-        raise UsageError(
-            f"An estimator must return an Estimate or a list of them, not {returned!r:.60} "
-            f"({type(returned).__name__}). For example: Estimate('mean', value, se=error)."
-        )
-    return found
 
 
 def group_labels(result: Estimate) -> list[Any] | None:

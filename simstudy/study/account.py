@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.core.errors import UsageError
+from simstudy.core.phrases import counted, few
 from simstudy.runner.plan import Work, size, without
 from simstudy.study.changes import changes
 from simstudy.study.manifest import read_manifest
 from simstudy.study.planning import Plan
 from simstudy.study.precision import Stopping
-
-_MOST_NAMES = 9
 
 
 def opening(plan: Plan, folder: Path, wanted: Work, missing: Work) -> Iterator[str]:
@@ -51,11 +50,3 @@ def whose(plan: Plan, series: Collection[int]) -> str:
     """The estimators of these series, in brackets, unless they are all of the study's."""
     names = {name: 0 for view in plan.views for name, own in view.series.items() if own in series}
     return f" ({few(list(names))})" if 0 < len(names) < len(plan.estimators) else ""
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def few(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_NAMES]) + (", ..." if len(names) > _MOST_NAMES else "")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from simstudy.core.identity import describe
+from simstudy.core.phrases import few
 
 
 def changes(
@@ -52,5 +53,4 @@ def _cause(old: Mapping[str, Any], new: Mapping[str, Any], was: Any, now: Any) -
             found.append(f"{who}'s options")
         elif not edited and (own, code) != (new_own, new_code):
             found.append(f"{who}'s code or values")
-    named = list(dict.fromkeys(found))
-    return ", ".join(named[:4]) + (", ..." if len(named) > 4 else "")
+    return few(list(dict.fromkeys(found)), 4)

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from simstudy.core.errors import DataError, UsageError, check_choice
+from simstudy.core.estimate import as_estimates
 from simstudy.core.identity import describe
 from simstudy.core.sample import Sample
 from simstudy.core.streams import make_key
@@ -81,7 +82,7 @@ class Analysis:
 
     def _estimate(self, name: str, estimator: Any, sample: Sample, rng: Any) -> list[Row]:
         level, reserved, rows = self.settings.level, (*COLUMNS, *self.grid_keys), []
-        for result in results.as_estimates(estimator(sample, rng)):
+        for result in as_estimates(estimator(sample, rng)):
             labels = results.group_labels(result)
             extras = dict(result.extras or {})
             group = (

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from simstudy.core.errors import UsageError
+from simstudy.core.phrases import counted
 from simstudy.core.threads import available
 from simstudy.runner.backends import slurm
 from simstudy.runner.backends.local import Local
@@ -138,7 +139,7 @@ class _Run:
             if work := self._unclaimed():
                 self.record()
                 jobs = self.backend.submit(self.folder, self.plan.cells, self._setup(), work)
-                tasks = account.counted(len(jobs), "task")
+                tasks = counted(len(jobs), "task")
                 say(f"Submitted {size(work):,} as Slurm job {jobs[0].split('_')[0]}, in {tasks}.")
             else:
                 say("All that is missing is in Slurm's queue already.")

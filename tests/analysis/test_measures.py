@@ -140,6 +140,18 @@ def test_failures_are_counted_left_out_and_bound_the_coverage(make_rows, figure_
     assert common == pytest.approx(figure_of(clean, "mse", estimator="e0"))
 
 
+def test_an_interval_without_a_standard_error_is_no_failure(make_rows, figure_of):
+    estimate, early = pl.col("estimate"), pl.col("replication") < 150
+    whole = make_rows(1).with_columns(lower=estimate - 0.2, upper=estimate + 0.2)
+    partly = whole.with_columns(se=pl.when(early).then("se"))
+    summary = summarize(partly)
+    assert (figure_of(summary, "n_failed")[0], figure_of(summary, "n_without_se")[0]) == (0, 50)
+    for rows, measures in ((whole, "bias coverage"), (whole.filter(early), "se_ratio mean_z")):
+        for name in measures.split():
+            assert figure_of(summary, name) == pytest.approx(figure_of(summarize(rows), name))
+    assert figure_of(summarize(partly.drop("lower", "upper")), "n_failed")[0] == 50
+
+
 def test_comparisons_join_on_the_replication(make_rows):
     rows = make_rows().filter((pl.col("estimator") == "e0") | (pl.col("replication") % 7 > 0))
     wide = rows.pivot("estimator", index="replication", values="estimate").drop_nulls()

@@ -59,5 +59,5 @@ def test_draws_follow_the_law(law, shapes):
 
 
 def test_the_family_stops_at_its_ends():
-    with pytest.raises(UsageError, match="h from -1 to 1"):
+    with pytest.raises(UsageError, match="h must be a number from -1 to 1"):
         BookFamily(1.5)

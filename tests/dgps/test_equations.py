@@ -325,7 +325,7 @@ def test_a_law_survives_pickling_and_statisticians_names():
         ({"W": "normal()"}, {"hidden": ["W"], "covariates": ["W"]}, "observed variable 'W'"),
         ({"Y": "normal()"}, {"interventions": {"x": {"B": 1}}}, "to intervene on 'B'"),
         ({"Y": "normal()"}, {"targets": {"m": "y"}}, "Did you mean 'Y'"),
-        ({"Y": "normal()"}, {"draws": 10}, "draws must be from"),
+        ({"Y": "normal()"}, {"draws": 10}, "draws must be a number from"),
         ({}, {}, "needs `variables`"),
     ],
 )

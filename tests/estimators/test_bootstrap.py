@@ -19,7 +19,7 @@ def mean(data, rng):
 def test_agrees_with_a_plain_loop(interval):
     rng = np.random.default_rng(5)
     draws = np.array([Y[rng.integers(0, 40, 40)].mean() for _ in range(99)])
-    low, high = np.quantile(draws, [0.05, 0.95])
+    low, high = np.quantile(draws, [0.05, 0.95], method="weibull")
     margin = 1.6448536 * draws.std(ddof=1)
     expected = {
         "percentile": (low, high),

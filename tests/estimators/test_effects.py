@@ -257,7 +257,7 @@ def test_a_hopeless_sample_is_a_failure_with_its_stage(estimator, change, reason
         (AIPW, {"outcome": GLM}, "is the class GLM"),
         (AIPW, {"propensity": 1.5}, "strictly between 0 and 1"),
         (AIPW, {"propensity_bound": 0.5}, "below 0.5"),
-        (AIPW, {"level": 95}, "level must lie"),
+        (AIPW, {"level": 95}, "level must be"),
         (AIPW, {"folds": 1}, "at least 2 folds"),
         (IPW, {"se": "robust"}, "Unknown se"),
         (DML, {"folds": None}, "folds must be a count"),

@@ -77,7 +77,9 @@ def estimator_of(case, estimands):
     if "variance" in given:
         options["ddof"] = int(given["variance"] == "V1")
     estimator = ESTIMATORS[case["method"]](**options)
-    return Bootstrap(estimator, given["n_boot"]) if "n_boot" in given else estimator
+    if "n_boot" in given:
+        return Bootstrap(estimator, given["n_boot"], quantiles="linear")
+    return estimator
 
 
 def as_reported(result):

@@ -151,7 +151,7 @@ def test_the_curve_reaches_the_null_at_the_critical_gap(scale):
     [
         (lambda: e_value(Estimate("ate", 0.2, 0.1)), "A difference alone"),
         (lambda: e_value(Estimate("ate", 0.2, 0.1), measure="rr"), "not on the scale"),
-        (lambda: e_value(-1.0), r"must lie in \(0, inf\)"),
+        (lambda: e_value(-1.0), "must be a number above 0"),
         (lambda: e_value(2.0, [2.5, 3]), "around the estimate"),
         (lambda: e_value([Estimate("log_rr", 1.0)] * 2), "there are 2"),
         (lambda: causal_gap(1.0), "needs an interval"),

@@ -9,6 +9,6 @@ def test_every_built_in_estimator_has_a_setting():
 
 def test_an_interval_that_is_too_short_is_flagged(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(validation, "ROOT", tmp_path)
-    only = ("estimators={gcomp: gcomp}", "estimators.gcomp.se=naive", "n=200", "workers=1")
+    only = ("only=gcomp", "estimators.gcomp.se=naive", "n=200", "workers=1")
     validation.main(["confounded", "replications=100", *only])
     assert "**short**" in capsys.readouterr().out

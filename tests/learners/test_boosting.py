@@ -77,8 +77,8 @@ def test_without_features_the_mean_is_predicted(y):
     [
         ({"rounds": []}, "rounds must be a whole number"),
         ({"depth": [2, 40]}, "depth must be a whole number from 1 to 10"),
-        ({"rate": 0}, "rate must be above 0"),
-        ({"rate": "fast"}, "rate must be above 0"),
+        ({"rate": 0}, "rate must be a number above 0"),
+        ({"rate": "fast"}, "rate must be a number above 0"),
         ({"loss": "squares"}, "Did you mean 'squared'"),
     ],
 )

@@ -64,5 +64,5 @@ def test_what_an_oracle_cannot_know_is_named():
         fit(Oracle(), DATA, "W", ["A"])
     with pytest.raises(UsageError, match="scale=identity"):
         fit(NoisyOracle(), DATA.bound(b"", Unbounded()), "Y", ["A", "W"]).predict(DATA)
-    with pytest.raises(UsageError, match="noise must be 0 or more"):
+    with pytest.raises(UsageError, match="noise must be a number no less than 0"):
         NoisyOracle(noise=-1)

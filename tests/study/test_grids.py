@@ -74,7 +74,7 @@ def test_a_users_groups_compose_and_hide_built_in_namesakes(tmp_path, monkeypatc
         ("only=maen", "Did you mean 'mean'"),
         ("dgp=bok", "Did you mean 'book'"),
         ("seed=1,2", "takes one value"),
-        ("level=95", "between 0 and 1"),
+        ("level=95", "above 0 and below 1"),
         ("shard=4/4", "K from 0"),
         ("precision={coverge:0.01}", "Did you mean 'coverage'"),
         ("n=1e10", "1,000,000,000"),

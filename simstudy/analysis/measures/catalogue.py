@@ -57,6 +57,7 @@ CATALOGUE = {
     "n_attempted": Measure("Replications", "", None),
     "n_valid": Measure("Valid", "", None),
     "n_failed": Measure("Failed", "", None),
+    "n_without_se": Measure("Valid, with no SE", "", None),
     "failure_rate": Measure("Failure rate", "", None),
     "mean_truth": Measure("Truth", "truth", accuracy.mean_truth),
     "mean_estimate": Measure("Mean estimate", "estimate", _mean("estimate")),
@@ -120,7 +121,8 @@ COUNTS = ("n_attempted", "n_valid", "n_failed")
 HOLM = {"coverage_p_holm": "coverage_p_value", "size_p_holm": "size_p_value"}
 P_VALUES = (*HOLM, *HOLM.values(), "undercoverage_p_value")
 LIMITS = ("coverage_lower", "coverage_upper", "rejection_rate_lower", "rejection_rate_upper")
-WITHOUT_MCSE = (*COUNTS, *P_VALUES, *LIMITS, "min_se", "max_se")
+OF_STANDARD_ERRORS = tuple(name for name, own in CATALOGUE.items() if "se" in own.needs.split())
+WITHOUT_MCSE = (*COUNTS, "n_without_se", *P_VALUES, *LIMITS, "min_se", "max_se")
 SHARES = (
     *("failure_rate", "rejection_rate", "coverage", "coverage_worst_case", "coverage_best_case"),
     *("bias_eliminated_coverage", "simultaneous_coverage", *LIMITS),
@@ -129,7 +131,7 @@ SHARES = (
 OPTIONAL = (*HOLM, "size_p_value", "bias_sharpened", "efficiency_bound", "relative_variance")
 
 _MAIN = (*COUNTS, "failure_rate", "mean_truth", "mean_estimate", "bias", "rmse", "empirical_se")
-FOR_MANY_POINTS = (*_MAIN, "model_se", "coverage", "width")
+FOR_MANY_POINTS = (*_MAIN, "n_without_se", "model_se", "coverage", "width")
 FOR_GROUPS = (
     *FOR_MANY_POINTS,
     *("root_n_bias", "mean_z", "mse", "se_ratio", "model_se_error_pct", "mean_variance", "mean_se"),

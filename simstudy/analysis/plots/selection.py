@@ -113,7 +113,7 @@ class Selection:
 
     def blocks(self, *needs: str) -> tuple["Selection", list[dict[int, Block]]]:
         """The estimators that report `needs`, and for each its replications by scenario."""
-        cells = self.analysis.cells
+        cells = self.analysis.cells.with_se if "se" in needs else self.analysis.cells
         index = np.flatnonzero(
             (cells.keys["target"] == self.target).to_numpy() & (cells.counts > 0)
         )

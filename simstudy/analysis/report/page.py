@@ -18,6 +18,7 @@ from simstudy.analysis.report.export import Table
 from simstudy.analysis.report.incidents import MOST_CAUSES, incidents
 from simstudy.analysis.report.verdicts import MOST_VERDICTS, verdicts
 from simstudy.core.commands import replay_command
+from simstudy.core.phrases import counted
 
 # These keep any page under 10 MB.
 _MOST_CELLS = 120_000
@@ -64,7 +65,7 @@ def render_page(
         lstrip_blocks=True,
         undefined=StrictUndefined,
     )
-    environment.filters |= {"text": wording.value_text, "counted": wording.counted}
+    environment.filters |= {"text": wording.value_text, "counted": counted}
     causes, judged = incidents(analysis), list(verdicts(analysis))
     columns = sum(len(table.header) for table in tables.values())
     return environment.get_template("report.html").render(

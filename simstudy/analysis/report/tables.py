@@ -46,8 +46,9 @@ _TABLES = {
     "standard_errors": (
         "Standard errors",
         "model_se",
-        "model_se min_se q1_se median_se q3_se max_se",
-        "The model SE is the root mean square of the reported SEs.",
+        "model_se min_se q1_se median_se q3_se max_se n_without_se",
+        "The model SE is the root mean square of the reported SEs. A replication that gives an "
+        "interval but no SE is left out of the measures that need one.",
     ),
     "coverage": (
         "Intervals",

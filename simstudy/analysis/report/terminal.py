@@ -10,6 +10,7 @@ import polars as pl
 from simstudy.analysis import wording
 from simstudy.analysis.analysed import Analysis, widen
 from simstudy.analysis.measures.catalogue import name_of_extra
+from simstudy.core.phrases import counted
 
 MOST_ROWS = 60  # past this, each estimator gets its range over the scenarios
 MOST_METRICS = 8
@@ -29,7 +30,7 @@ _INFERENCE = {
 _RANGES = {"bias": "bias", "rmse": "RMSE", "se_ratio": "SE ratio", "coverage": "cover %"}
 _SUPPORT = (
     *("n_attempted", "n_failed", "coverage_lower", "coverage_upper", "coverage_p_holm"),
-    *("mean_estimate", "rejection_rate", "size_p_holm", "width"),
+    *("mean_estimate", "rejection_rate", "size_p_holm", "width", "n_without_se"),
 )
 
 Row = dict[str, Any]
@@ -87,6 +88,7 @@ def _in_full(
         inference |= columns({"rejection_rate": "reject %"})
     if any_failed or not (accuracy or inference):
         inference["failed"] = [f"{row['value n_failed']:.0f}" for row in rows]
+    inference |= columns({"n_without_se": "no SE"})
     tables = [table for part in (accuracy, inference) for table in _tables(places, part, width)]
     averaged = columns({name: wording.value_text(name) for name in metrics})
     tables += islice(_tables(places, averaged, width), 1)
@@ -95,6 +97,8 @@ def _in_full(
         note += " * differs from the nominal rate (exact test at 5%, Holm-adjusted)."
     if any_failed:
         note += " Measures leave failed replications out."
+    if "no SE" in inference:
+        note += " Mean z and the SE measures leave out those that have no SE."
     return tables, note + _left_out(len(wide))
 
 
@@ -109,7 +113,7 @@ def _ranges(analysis: Analysis, wide: pl.DataFrame, width: int) -> tuple[list[st
     for (target,), of_target in wide.group_by("target", maintain_order=True):
         for (estimator,), part in of_target.group_by("estimator", maintain_order=True):
             if len(places) < MOST_ROWS:
-                size = wording.counted(len(analysis.scenarios), "scenario")
+                size = counted(len(analysis.scenarios), "scenario")
                 places.append((f"{target}: least to greatest of {size}", str(estimator)))
                 for name, title in titles.items():
                     columns[title].append(_range(part, name))
@@ -135,7 +139,7 @@ def _left_out(total: int) -> str:
 def _place(analysis: Analysis, row: Row, remark: str) -> tuple[str, str]:
     """The heading that a row stands under, and its name."""
     scenario = {key: row[key] for key in analysis.rows.scenario_keys}
-    count = wording.counted(int(row["value n_attempted"]), "replication") + remark
+    count = counted(int(row["value n_attempted"]), "replication") + remark
     if len(analysis.estimators) == 1 and analysis.varying:
         name = wording.scenario_text(scenario, analysis.varying)
         if len(name) <= 30:

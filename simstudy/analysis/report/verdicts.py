@@ -16,6 +16,7 @@ from simstudy.analysis import wording
 from simstudy.analysis.analysed import Analysis, widen
 from simstudy.analysis.measures.averages import CONFIDENCE, MARGIN
 from simstudy.analysis.measures.exact import holm
+from simstudy.core.phrases import counted
 
 MOST_VERDICTS = 150
 MOST_SCENARIOS = 3  # past this, a verdict counts scenarios and quotes the worst
@@ -24,6 +25,7 @@ _MEASURES = (
     *("n_attempted", "n_valid", "n_failed", "bias", "bias_sharpened", "empirical_se", "se_ratio"),
     *("coverage", "coverage_lower", "coverage_upper", "coverage_p_holm", "kurtosis", "mean_truth"),
     *("rejection_rate", "rejection_rate_lower", "rejection_rate_upper", "size_p_holm"),
+    "n_without_se",
 )
 _GRADES = ("good", "note", "minor", "bad")
 
@@ -94,7 +96,7 @@ def _overall(kind: str, findings: list[Finding | None], names: list[str]) -> Fin
     if worst.grade == "good":
         return replace(
             worst,
-            text=f"{kind}: no departure beyond chance in {wording.counted(len(given), 'scenario')}",
+            text=f"{kind}: no departure beyond chance in {counted(len(given), 'scenario')}",
         )
     if worst.grade == "note":
         return replace(worst, text=f"at {where}: {worst.text}")
@@ -133,6 +135,8 @@ def _standard_error(row: Row, level: float) -> Finding | None:
     if ratio == 0:
         return Finding("bad", "standard error always zero", np.inf)
     text = f"SE ratio {_range(ratio, mcse)}"
+    if lacking := row.get("value n_without_se"):
+        text += f" leaving out {lacking:,.0f} with no SE"
     if row["se test"] > _ALPHA:
         return Finding("good", f"{text}: {_chance('1', abs(ratio - 1) <= MARGIN * mcse)}")
     factor = max(ratio, 1 / ratio)
@@ -183,7 +187,7 @@ def _failures(row: Row, level: float) -> Finding | None:
     failed, attempted = int(row["value n_failed"]), int(row["value n_attempted"])
     if not failed:
         return None
-    text = f"failed in {failed:,} of {wording.counted(attempted, 'replication')}"
+    text = f"failed in {failed:,} of {counted(attempted, 'replication')}"
     if row["value n_valid"]:
         text += ", which the measures leave out"
     return Finding("minor" if failed < 0.01 * attempted else "bad", text, failed / attempted)

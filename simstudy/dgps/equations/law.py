@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from simstudy.core.columns import frozen_columns, is_text
-from simstudy.core.errors import NotEstimable, UsageError
+from simstudy.core.errors import NotEstimable, UsageError, check_number
 from simstudy.core.roles import Roles
 from simstudy.core.sample import Sample
 from simstudy.core.streams import make_key
@@ -60,8 +60,7 @@ class Equations:
         for option in ("hidden", "covariates"):
             if isinstance(names := getattr(self, option), str):
                 object.__setattr__(self, option, (names,))
-        if not isinstance(self.draws, int | float) or not MIN_DRAWS <= self.draws <= MAX_DRAWS:
-            raise UsageError(f"draws must be from {MIN_DRAWS} to {MAX_DRAWS}, not {self.draws!r}.")
+        check_number("draws", self.draws, MIN_DRAWS, MAX_DRAWS)
         if self.data is not None and hasattr(self.data, "columns"):
             object.__setattr__(self, "data", frozen_columns(self.data))
         _ = self._model  # mistakes show now

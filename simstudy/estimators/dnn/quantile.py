@@ -3,21 +3,25 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from simstudy.core.columns import refuse
-from simstudy.core.errors import NotEstimable, UsageError, check_choice
+from simstudy.core.errors import (
+    NotEstimable,
+    UsageError,
+    check_choice,
+    check_count,
+    check_number,
+)
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import Sample, as_sample
 from simstudy.estimators.dnn.fit import LocalFit, check_local_options, prepare
 from simstudy.estimators.dnn.quantile_moment import NO_DENSITY, QuantileMoment
 from simstudy.estimators.dnn.simplex import quantile_fit
 from simstudy.estimators.dnn.space import Space, as_names, finite_numbers, set_aside
-from simstudy.estimators.options import check_count
 from simstudy.learners.fitting import as_learner, predictions
 from simstudy.learners.folds import as_folds
 from simstudy.learners.glm import GLM
@@ -68,8 +72,7 @@ class DNNQuantile:
         for name in ("shape", "density"):
             if not isinstance(options[name], str | None):
                 raise UsageError(f"{name} is a column's name or 'oracle', not {options[name]!r}.")
-        if not (isinstance(self.quantile, Real) and 0 < self.quantile < 1):
-            raise UsageError(f"quantile must lie strictly between 0 and 1, not {self.quantile!r}.")
+        check_number("quantile", self.quantile, 0, 1, "()")
         check_count("degree", self.degree, 0, 10)
         check_choice("varying", self.varying, (True, False))
         check_choice("solve", self.solve, ("one_step", "root"))

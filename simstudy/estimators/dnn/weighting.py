@@ -7,7 +7,12 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
 
-from simstudy.core.errors import NotEstimable, UsageError, check_choice
+from simstudy.core.errors import (
+    NotEstimable,
+    UsageError,
+    check_choice,
+    check_number,
+)
 from simstudy.estimators.dnn.distances import DISTANCES
 from simstudy.estimators.dnn.ranks import METHODS, Scales
 
@@ -45,8 +50,7 @@ class Weighting:
         if self.multiplier is not None:
             if self.s is not None:
                 raise UsageError("Give s or the multiplier of its rule, not both.")
-            if not isinstance(self.multiplier, Real) or not 0 < self.multiplier < math.inf:
-                raise UsageError(f"multiplier must be a positive number, not {self.multiplier!r}.")
+            check_number("multiplier", self.multiplier, 0, ends="()")
         if self.s1 is not None and not self.two_scale:
             raise UsageError("s1 is the smaller of two scales, so it needs two_scale=True.")
         if self.s is not None and (problem := self._disorder(self.s)):

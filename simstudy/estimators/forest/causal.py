@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.core.errors import UsageError, check_choice
+from simstudy.core.errors import UsageError, check_choice, check_level, check_number
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import Sample, as_sample
 from simstudy.estimators.forest.averages import AVERAGES, Effects
@@ -20,7 +20,7 @@ from simstudy.estimators.targets import arm_indicators, each_target
 from simstudy.learners.forest.features import Coding, training_sample
 from simstudy.learners.forest.forest import Forest
 from simstudy.learners.forest.generalised import grow_generalised
-from simstudy.learners.forest.options import check_forest, check_range
+from simstudy.learners.forest.options import check_forest
 from simstudy.learners.forest.prediction import SLOPE
 from simstudy.learners.forest.variance import bag_variance
 
@@ -150,14 +150,14 @@ class CausalFit(Forest):
         self, target: str = "ate", subset: Any = None, level: float = 0.95
     ) -> Estimate:
         """The doubly robust `ate`, `att` or `atc`, or the `overlap`-weighted effect."""
-        check_range("level", level)
+        check_level(level)
         result = self.effects.within(subset).average(target, level)
         result.details = self
         return result
 
     def calibration(self, se: str = "hc3", level: float = 0.95) -> Estimate:
         """The coefficients `mean` and `differential`, with one-sided p-values."""
-        check_range("level", level)
+        check_level(level)
         return self.effects.calibration(se, level)
 
     def best_linear_projection(
@@ -168,7 +168,7 @@ class CausalFit(Forest):
         level: float = 0.95,
     ) -> Estimate:
         """The effect's regression on any columns of the data."""
-        check_range("level", level)
+        check_level(level)
         data, names = self.coding.data, _as_names(covariates)
         rows = slice(None) if subset is None else self.effects.mask(subset)
         columns = dict(zip(data.matrix_names(names), data.matrix(names)[rows].T, strict=True))
@@ -182,7 +182,7 @@ class CausalFit(Forest):
         min_leaf: int = 1,
     ) -> Policy:
         """The tree that gains most over treating nobody, when a treatment costs `cost`."""
-        check_range("cost", cost)
+        check_number("cost", cost)
         data = self.coding.data
         coding = self.coding if covariates is None else Coding(data, _as_names(covariates))
         gains = self.effects.rows.weights * (self.scores() - cost)

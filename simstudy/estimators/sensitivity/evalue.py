@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from simstudy.core.errors import UsageError, check_choice
+from simstudy.core.errors import UsageError, check_choice, check_number
 from simstudy.core.estimate import critical_value
-from simstudy.estimators.sensitivity.finding import Finding, as_finding, check_number
+from simstudy.estimators.sensitivity.finding import Finding, as_finding
 
 # The published conversion of a standardised difference d: exp(0.91 d), and 1.78 se at 95%.
 _PER_SD, _PER_SE = 0.91, 1.78
@@ -56,7 +56,7 @@ def e_value(
     if se is not None and interval is None and standardised:
         margin = se * _PER_SE / _PER_SD * critical_value(level) / critical_value(0.95)
         found = Finding(found.value, (found.value - margin, found.value + margin), found.measure)
-    spread = 1.0 if sd is None else check_number("sd", sd, 0, strict=True)
+    spread = 1.0 if sd is None else check_number("sd", sd, 0, ends="()")
 
     def log_risk_ratio(value: float) -> float:
         if standardised:

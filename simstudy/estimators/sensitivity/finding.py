@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.core.errors import NotEstimable, UsageError, check_choice
-from simstudy.core.estimate import Estimate
-from simstudy.estimators.inference import as_results
+from simstudy.core.errors import NotEstimable, UsageError, check_choice, check_number
+from simstudy.core.estimate import Estimate, as_estimates
 
 _FIELDS = ("estimate", "se", "df", "lower", "upper")
 
@@ -33,7 +32,7 @@ class Finding(NamedTuple):
         """A value on the scale that the finding is held on."""
         if not self.is_ratio:
             return check_number(name, value)
-        return math.log(check_number(name, value, 0, strict=True))
+        return math.log(check_number(name, value, 0, ends="()"))
 
     def null(self, value: float | None) -> float:
         return 0.0 if value is None else self.working("null", value)
@@ -67,7 +66,7 @@ def as_finding(
 
     A fitted result brings its own interval, and its target says what it measures.
     """
-    check_number("level", level, 0, 1, strict=True)
+    check_number("level", level, 0, 1, ends="()")
     if isinstance(given, Real):
         scale = Finding(0.0, None, measure or default)
         result = Estimate("given", scale.working("The estimate", given))
@@ -97,7 +96,7 @@ def as_result(given: Any, target: str | None = None, ratio_first: bool = False) 
     if hasattr(given, "to_dicts"):
         given = given.to_dicts()
     several = given if isinstance(given, list | tuple) else [given]
-    results = as_results([_from_row(row) if isinstance(row, Mapping) else row for row in several])
+    results = as_estimates([_from_row(row) if isinstance(row, Mapping) else row for row in several])
     names = [result.target for result in results]
     if target is None and len(results) > 1:
         usual = ("log_rr", "log_or", "ate") if ratio_first else ("ate", "log_rr", "log_or")
@@ -113,18 +112,6 @@ def as_result(given: Any, target: str | None = None, ratio_first: bool = False) 
     if result.estimate is None or np.ndim(result.estimate) or not math.isfinite(result.estimate):
         raise UsageError(f"The result for '{result.target}' has no single point estimate.")
     return replace(result, estimate=float(result.estimate))
-
-
-def check_number(
-    name: str, value: Any, low: float = -math.inf, high: float = math.inf, strict: bool = False
-) -> float:
-    if not isinstance(value, Real) or not math.isfinite(value):
-        raise UsageError(f"{name} must be a finite number, not {value!r}.")
-    number = float(value)
-    if not low <= number <= high or (strict and number in (low, high)):
-        limits = f"({low:g}, {high:g})" if strict else f"[{low:g}, {high:g}]"
-        raise UsageError(f"{name} must lie in {limits}, not {number:g}.")
-    return number
 
 
 def _measure(target: str, asked: str | None) -> str:

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.core.errors import NotEstimable, UsageError, check_choice
+from simstudy.core.errors import NotEstimable, UsageError, check_choice, check_number
 from simstudy.core.estimate import Estimate, critical_value
 from simstudy.core.sample import Sample, as_sample
-from simstudy.estimators.sensitivity.finding import as_result, check_number
+from simstudy.estimators.sensitivity.finding import as_result
 from simstudy.learners.fitting import fit
 from simstudy.learners.glm import GLM
 
@@ -111,11 +111,11 @@ def robustness_value(
             f"guide, with {df} degrees of freedom.",
             stacklevel=2,
         )
-    result.se = se = check_number("se", result.se if se is None else se, 0, strict=True)
+    result.se = se = check_number("se", result.se if se is None else se, 0, ends="()")
     result.df = df = check_number("df, the residual degrees of freedom,", df, 2)
     t = result.estimate / se
-    f = check_number("q", q, 0, strict=True) * abs(t) / math.sqrt(df)
-    level = 1 - check_number("alpha", alpha, 0, 1, strict=True)
+    f = check_number("q", q, 0, ends="()") * abs(t) / math.sqrt(df)
+    level = 1 - check_number("alpha", alpha, 0, 1, ends="()")
     critical = float(critical_value(level, df - 1)) / math.sqrt(df - 1)
     if f <= critical or f * critical < 1:
         significance = _equal_strength(max(f - critical, 0.0))

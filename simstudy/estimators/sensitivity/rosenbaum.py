@@ -9,10 +9,9 @@ import numpy as np
 from scipy.special import betainc, ndtr
 
 from simstudy.core.columns import numbers
-from simstudy.core.errors import DataError, NotEstimable, UsageError, check_choice
+from simstudy.core.errors import DataError, NotEstimable, UsageError, check_choice, check_number
 from simstudy.core.estimate import Estimate
 from simstudy.core.sample import as_sample
-from simstudy.estimators.sensitivity.finding import check_number
 
 _Tail = Callable[[Any], Any]
 
@@ -72,7 +71,7 @@ def rosenbaum_bounds(
     """
     check_choice("test", test, _TESTS)
     check_choice("alternative", alternative, ("greater", "less", "two-sided"))
-    check_number("alpha", alpha, 0, 0.5, strict=True)
+    check_number("alpha", alpha, 0, 0.5, ends="()")
     given = result
     if isinstance(result, Estimate):
         given = result.details.differences if isinstance(result.details, Pairs) else None

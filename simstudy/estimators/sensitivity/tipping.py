@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from simstudy.core.errors import NotEstimable, UsageError, check_choice
-from simstudy.estimators.sensitivity.finding import as_finding, check_number
+from simstudy.core.errors import NotEstimable, UsageError, check_choice, check_number
+from simstudy.estimators.sensitivity.finding import as_finding
 
 _NEEDS = (
     "Describe the confounder by `outcome_effect` and `mean_difference`, or by `outcome_effect`, "

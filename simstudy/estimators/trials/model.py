@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.compiled import kernel
-from simstudy.core.errors import NotEstimable, UsageError, check_choice
+from simstudy.core.errors import NotEstimable, UsageError, check_choice, check_number
 from simstudy.core.estimate import Estimate, critical_value
 from simstudy.core.sample import Sample
 from simstudy.estimators.inference import cluster_sums, standard_error
@@ -101,9 +101,7 @@ def check_trial_options(estimator: Any) -> None:
     ):
         if name in options:
             check_choice(name, options[name], valid)
-    null = options.get("null_value", 0.0)
-    if not (isinstance(null, int | float) and math.isfinite(null)):
-        raise UsageError(f"null_value must be a finite number, not {null!r}.")
+    check_number("null_value", options.get("null_value", 0.0))
 
 
 def fit_trial(

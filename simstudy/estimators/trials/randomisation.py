@@ -8,10 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from simstudy.core.errors import DataError, NotEstimable, UsageError, check_count
-from simstudy.core.estimate import Estimate
+from simstudy.core.estimate import Estimate, as_estimates
 from simstudy.core.sample import Sample, as_sample
 from simstudy.designs.assignment import baseline, check_design, redraw
-from simstudy.estimators.inference import as_results
 from simstudy.estimators.trials.model import check_trial_options
 from simstudy.learners.fitting import predictions
 from simstudy.learners.glm import GLM
@@ -124,7 +123,7 @@ class RandomisationTest:
             columns = {**data, roles.outcome: outcome, roles.treatment: 1.0 * assignment}
             sample = Sample(columns, roles, context=data.context).bound(seed.tobytes(), data.law)
             try:
-                results = as_results(self.statistic(sample, np.random.default_rng(seed)))
+                results = as_estimates(self.statistic(sample, np.random.default_rng(seed)))
             finally:
                 sample.release()
             if len(results) != 1 or np.ndim(results[0].estimate):

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.columns import frozen
-from simstudy.core.errors import UsageError, check_count
+from simstudy.core.errors import UsageError, check_count, check_level
 from simstudy.core.estimate import Estimate
 from simstudy.learners.forest.features import Coding
-from simstudy.learners.forest.options import check_range
 from simstudy.learners.forest.outline import Leaf, Split
 from simstudy.learners.forest.prediction import Prediction, average_moments, debiased_errors
 from simstudy.learners.forest.rule import INHERIT
@@ -52,7 +51,7 @@ class Forest:
 
     def estimate(self, points: Any = None, level: float = 0.95) -> Estimate:
         """The predictions with their standard errors and pointwise intervals."""
-        check_range("level", level)
+        check_level(level)
 
         def with_variance(table: np.ndarray, _: slice) -> np.ndarray:
             estimates, gradient = self._solve(table)

@@ -1,10 +1,9 @@
 """Checks of the options that forests have in common."""
 
 import math
-from numbers import Real
 from typing import Any
 
-from simstudy.core.errors import UsageError, check_choice, check_count
+from simstudy.core.errors import UsageError, check_choice, check_count, check_number
 
 TUNABLE = (
     "sample_fraction",
@@ -24,12 +23,11 @@ _COUNTS = {
     "subsample": 1_000_000_000,
 }
 _RANGES = {
-    "sample_fraction": ("above 0 and at most 1", lambda value: 0 < value <= 1),
-    "honesty_fraction": ("strictly between 0 and 1", lambda value: 0 < value < 1),
-    "level": ("strictly between 0 and 1", lambda value: 0 < value < 1),
-    "cost": ("that is finite", math.isfinite),
-    "alpha": ("at least 0 and below 0.5", lambda value: 0 <= value < 0.5),
-    "imbalance_penalty": ("at least 0", lambda value: 0 <= value < math.inf),
+    "sample_fraction": (0, 1, "(]"),
+    "honesty_fraction": (0, 1, "()"),
+    "level": (0, 1, "()"),
+    "alpha": (0, 0.5, "[)"),
+    "imbalance_penalty": (0, math.inf, "[)"),
 }
 _SWITCHES = ("honesty", "prune", "stabilize_splits", "equalize_clusters", "ignore_clusters")
 
@@ -41,7 +39,7 @@ def check_forest(forest: Any) -> None:
         if name in _COUNTS and not (value is None and getattr(type(forest), name) is None):
             check_count(name, value, 1, _COUNTS[name])
         elif name in _RANGES:
-            check_range(name, value)
+            check_number(name, value, *_RANGES[name])
         elif name in _SWITCHES:
             check_choice(f"value of {name}", value, (True, False))
     if options.get("bag_size", 1) > 1 and options["sample_fraction"] > 0.5:
@@ -50,12 +48,6 @@ def check_forest(forest: Any) -> None:
         )
     if "tune" in options:
         options["tune"] = _tuned_names(options["tune"])
-
-
-def check_range(name: str, value: Any) -> None:
-    wanted, holds = _RANGES[name]
-    if not (isinstance(value, Real) and holds(value)):
-        raise UsageError(f"{name} must be a number {wanted}, not {value!r}.")
 
 
 def _tuned_names(tune: Any) -> tuple[str, ...]:

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 from numpy.random import Generator
 
 from simstudy.core.columns import refuse
-from simstudy.core.errors import UsageError, check_choice
+from simstudy.core.errors import UsageError, check_choice, check_count, check_number
 from simstudy.core.links import expit
 from simstudy.core.protocols import Task
 from simstudy.core.sample import Sample
@@ -49,14 +48,11 @@ class HAL:
             raise UsageError(f"`knots` must be positive counts, such as [20, 5], not {knots}.")
         check_choice("family", self.family, ("auto", "linear", "logit"))
         for name, limit in (("penalty", np.inf), ("penalty_ratio", 1), ("undersmoothing", 1000)):
-            value = getattr(self, name)
-            is_valid = isinstance(value, Real) and 0 < float(value) < limit
-            if not is_valid and (name, value) != ("penalty", None):
-                raise UsageError(f"`{name}` must be a number in (0, {limit}), not {value!r}.")
-        if not isinstance(self.n_penalties, int) or not 2 <= self.n_penalties <= 10_000:
-            raise UsageError(f"`n_penalties` must be from 2 to 10,000, not {self.n_penalties!r}.")
-        if self.patience is not None and not (isinstance(self.patience, int) and self.patience > 0):
-            raise UsageError(f"`patience` must be a count or null, not {self.patience!r}.")
+            if name != "penalty" or self.penalty is not None:
+                check_number(name, getattr(self, name), 0, limit, "()")
+        check_count("n_penalties", self.n_penalties, 2, 10_000)
+        if self.patience is not None:
+            check_count("patience", self.patience, 1, 10_000)
         tuning_folds(self.folds)
 
     def train(self, task: Task, rng: Generator) -> "HALModel":

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any
 
-from simstudy.core.errors import UsageError, check_count
+from simstudy.core.errors import UsageError, check_count, check_level, check_number
 
 MOST_N = 10**9
 MOST_REPLICATIONS = 10**9
@@ -47,10 +47,10 @@ class Settings:
         check_count("seed", self.seed, -(2**128), 2**128)
         if self.workers is not None and self.workers != -1:
             check_count("workers", self.workers, 1, MOST_WORKERS)
-        _check_number("level", self.level, 0, 1, "between 0 and 1, such as 0.95")
-        _check_number("null_value", self.null_value, -math.inf, math.inf, "a number")
+        check_level(self.level)
+        check_number("null_value", self.null_value)
         if self.timeout is not None:
-            _check_number("timeout", self.timeout, 0, 10**8, "a positive number of seconds")
+            check_number("timeout", self.timeout, 0, 10**8, "(]")
         for name in ("fresh", "report"):
             if not isinstance(getattr(self, name), bool):
                 raise UsageError(f"{name} must be true or false, not {getattr(self, name)!r}.")
@@ -69,7 +69,7 @@ class Settings:
         if not isinstance(self.precision, Mapping):
             raise UsageError("precision gives Monte Carlo SEs by measure, as in {coverage: 0.003}.")
         for measure, error in self.precision.items():
-            _check_number(f"precision.{measure}", error, 0, math.inf, "a positive number")
+            check_number(f"precision.{measure}", error, 0, ends="()")
         if self.precision and self.replications > self.max_replications:
             raise UsageError(
                 f"With precision, replications ({self.replications:,}) is the floor and cannot "
@@ -100,11 +100,6 @@ def whole(value: Any) -> Any:
     """1e4 as 10000; anything else as it is."""
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     return int(value) if is_number and math.isfinite(value) and value == int(value) else value  # type: ignore[call-overload]
-
-
-def _check_number(name: str, value: Any, low: float, high: float, wanted: str) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not low < float(value) < high:
-        raise UsageError(f"{name} must be {wanted}, not {value!r}.")
 
 
 def _shard(text: Any) -> tuple[int, int]:

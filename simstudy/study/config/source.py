@@ -58,7 +58,7 @@ class Source:
         settings = [*self.fixed, *scenario.items()]
         config = self.base(tuple(f"{k}={v}" for k, v in settings if k in self.groups))
         # A whole component is chosen before its options are set, whatever the order given.
-        for key, value in sorted(settings, key=lambda setting: setting[0].count(".")):
+        for key, value in sorted(settings, key=lambda setting: _depth(setting[0])):
             if key not in self.groups:
                 group, _, key = key.rpartition("@")
                 node = self._option(group, value) if group else self._named(config, key, value)
@@ -229,6 +229,10 @@ def find_modules(source: Source) -> None:
     search_in(dict.fromkeys(map(str, [*beside, Path.cwd()])))
     if source.file is not None:
         forget_outdated()
+
+
+def _depth(key: str) -> int:
+    return key.removesuffix("._target_").count(".")
 
 
 def _flat(grid: Mapping[str, Any], prefix: str = "") -> Iterable[tuple[str, Any]]:

@@ -39,7 +39,8 @@ def assign(tree: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
             raise UsageError(
                 f"Cannot set {key}: {seen} is {node!r:.40}, which has no '{parts[0]}'."
             )
-        if place is None and (value is DELETE or (seen == "estimators" and parts[1:])):
+        is_option = seen == "estimators" and parts[1:] not in ([], ["_target_"])
+        if place is None and (value is DELETE or is_option):
             raise UsageError(f"In {key}: {unknown('key', parts[0], node)}")
         changed: Any = dict(node) if isinstance(node, dict) else list(node)
         old = default_option(node, parts[0]) if place is None else node[place]

@@ -124,7 +124,7 @@ def test_a_regressor_that_the_controls_determine_is_refused():
 def test_bad_options_are_refused():
     with pytest.raises(UsageError, match="negative"):
         DNNQuantile(weighting={"two_scale": True})
-    with pytest.raises(UsageError, match="between 0 and 1"):
+    with pytest.raises(UsageError, match="above 0 and below 1"):
         DNNQuantile(quantile=1)
     with pytest.raises(UsageError, match="3 values for 2 regressors"):
         DNNQuantile(theta=[1, 2, 3])(draw())
