@@ -20,8 +20,9 @@ class FitCache:
         if entry is None:
             entry = self._entries[key] = _record(compute)
         value, failure, shown = entry
-        for warning in shown:
-            warnings.showwarning(*warning)
+        if shown:
+            for warning in shown:
+                warnings.showwarning(*warning)
         if failure is not None:
             raise failure
         return value
@@ -37,7 +38,7 @@ def _record(compute: Callable[[], Any]) -> tuple[Any, Exception | None, list[tup
     try:
         value = compute()
         if isinstance(value, np.ndarray):
-            value.setflags(write=False)
+            value.setflags(False)  # type: ignore[call-arg]  # a keyword triples the cost
         return value, None, shown
     except Exception as failure:
         return None, failure, shown

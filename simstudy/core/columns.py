@@ -30,7 +30,7 @@ def is_text(values: np.ndarray) -> bool:
 
 def refuse(name: str, values: np.ndarray, bad: np.ndarray, problem: str) -> None:
     """Raise if any value is `bad`, naming the first such row (counted from 1)."""
-    if bad.any():
+    if np.count_nonzero(bad):  # several times as fast as any() on a short column
         where = tuple(np.argwhere(bad)[0])
         raise DataError(f"Column '{name}' {problem}: row {where[0] + 1} holds {values[where]}.")
 
@@ -41,10 +41,13 @@ def numbers(name: str, values: np.ndarray) -> np.ndarray:
         result = np.ascontiguousarray(values, dtype=np.float64)
     except (TypeError, ValueError):
         raise DataError(f"Column '{name}' must hold numbers, but holds text.") from None
-    finite = np.isfinite(result)
-    if not finite.all():
-        refuse(name, values, ~finite, "has a missing or infinite value")
+    if not all_finite(result):
+        refuse(name, values, ~np.isfinite(result), "has a missing or infinite value")
     return result
+
+
+def all_finite(values: np.ndarray) -> bool:
+    return bool(np.count_nonzero(np.isfinite(values)) == values.size)
 
 
 def labels(name: str, values: np.ndarray) -> np.ndarray:

@@ -93,7 +93,7 @@ class Expression:
                 raise UnknownColumn(f"In '{self.text}': {unknown('name', name, columns)}")
             value = np.asarray(columns[name] if name in columns else CONSTANTS[name]).T
             values[name] = value.astype(float) if value.dtype.kind in "biu" else value
-        return np.transpose(self.evaluate(values))
+        return np.asarray(self.evaluate(values)).T
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:
         """The same on floats with rows on the last axis, where vectors broadcast as they should."""

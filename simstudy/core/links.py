@@ -6,7 +6,7 @@ import numpy as np
 
 
 def expit(index: Any) -> Any:
-    return 1 / (1 + np.exp(np.minimum(-index, 709.0)))
+    return 1.0 / (1.0 + np.exp(np.minimum(-index, 709.0)))
 
 
 def logit(probability: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from simstudy.core.roles import Roles, as_roles
 from simstudy.core.streams import array_key, generator, make_key
 
 T = TypeVar("T")
+_AS_GIVEN = (np.ndarray, str)
 
 
 class Sample(Mapping[str, np.ndarray]):
@@ -37,11 +39,12 @@ class Sample(Mapping[str, np.ndarray]):
         self._columns = frozen_columns(columns)
         self.roles = as_roles(roles)
         self.truth = truth or {}
-        self.hidden = frozen_columns(hidden) if hidden is not None else {}
+        self.hidden: dict[str, np.ndarray] = frozen_columns(hidden) if hidden is not None else {}
         self.context = context or {}
         self.law: Any = None  # the DGP that drew it; None for real data
         self._key = b""
         self._cache = FitCache()
+        self._numbers: dict[str, np.ndarray] = {}
         self._parent: Sample | None = None
         self._units: np.ndarray | None = None
 
@@ -66,7 +69,9 @@ class Sample(Mapping[str, np.ndarray]):
 
     @property
     def n_rows(self) -> int:
-        return len(next(iter(self._columns.values())))
+        for values in self._columns.values():
+            return len(values)
+        return 0
 
     @property
     def covariates(self) -> tuple[str, ...]:
@@ -84,6 +89,8 @@ class Sample(Mapping[str, np.ndarray]):
     @property
     def weights(self) -> np.ndarray:
         """Row weights rescaled to mean 1; all ones when `roles.weights` is None."""
+        if self.roles.weights is None:
+            return _ones(self.n_rows)
         return self.shared("weights", self._rescaled_weights)
 
     @property
@@ -98,7 +105,10 @@ class Sample(Mapping[str, np.ndarray]):
 
     def numbers(self, name: str) -> np.ndarray:
         """A column as finite float64."""
-        return self.shared(("numbers", name), lambda: numbers(name, self._full_column(name)))
+        # Asked for dozens of times in a replication, so kept where it is quickest to find.
+        if name not in self._numbers:
+            self._numbers[name] = frozen(numbers(name, self._full_column(name)))
+        return self._numbers[name]
 
     def binary(self, name: str) -> np.ndarray:
         """A column as 0.0 and 1.0."""
@@ -174,9 +184,7 @@ class Sample(Mapping[str, np.ndarray]):
     def assign(self, columns: Mapping[str, Any]) -> "Sample":
         """The sample with columns replaced or added; a number fills a column. Roles stay."""
         # 1 and 1.0 are one cache key, so they must make one sample.
-        columns = {
-            k: v if isinstance(v, np.ndarray | str) else float(v) for k, v in columns.items()
-        }
+        columns = {k: v if isinstance(v, _AS_GIVEN) else float(v) for k, v in columns.items()}
         key = tuple(
             [
                 (name, array_key(v) if isinstance(v, np.ndarray) else v)
@@ -229,7 +237,7 @@ class Sample(Mapping[str, np.ndarray]):
 
     def _copy(self) -> "Sample":
         twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
+        twin.__dict__.update(self.__dict__, _numbers={})
         return twin
 
     def _derive(self, step: tuple) -> "Sample":
@@ -261,14 +269,17 @@ class Sample(Mapping[str, np.ndarray]):
         return values
 
     def _rescaled_weights(self) -> np.ndarray:
-        name = self.roles.weights
-        if name is None:
-            return np.ones(self.n_rows)
+        name = str(self.roles.weights)
         values = self.numbers(name)
         refuse(name, values, values < 0, "has a negative weight")
         if not values.any():
             raise NotEstimable("every weight is zero")
         return values / values.mean()
+
+
+@lru_cache(maxsize=4)
+def _ones(size: int) -> np.ndarray:
+    return frozen(np.ones(size))
 
 
 def as_sample(data: Any, rng: Generator | int | None = None) -> Sample:

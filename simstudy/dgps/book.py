@@ -1,7 +1,7 @@
 """The laws of Benkeser and Chambaz, *A Ride in Targeted Learning Territory*."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -13,8 +13,6 @@ from simstudy.core.errors import check_number
 from simstudy.core.links import expit, logit
 from simstudy.core.sample import Sample
 
-Curve = Callable[[np.ndarray], np.ndarray]
-
 
 @dataclass(frozen=True)
 class Book:
@@ -23,9 +21,7 @@ class Book:
     def sample(self, n: int, rng: Generator) -> Sample:
         spread, uniform, coin = rng.random((3, n))
         w = np.where(spread < 0.1, uniform, 11 / 30 + uniform / 10)
-        treated = coin < self.treatment_chance(w)
-        y0, y1 = _beta(2, self.control_mean(w), rng), _beta(3, self.treated_mean(w), rng)
-        return _observed(w, treated, y0, y1)
+        return _drawn(self, w, coin, (2, 3), rng)
 
     def truth(self) -> dict[str, float]:
         return _truth(self)
@@ -34,10 +30,10 @@ class Book:
         return _treated_fraction(self)
 
     def propensity(self, data: Sample) -> np.ndarray:
-        return data.shared((self, "propensity"), lambda: self.treatment_chance(data.numbers("W")))
+        return _curve(self, data, "treatment_chance")
 
     def outcome_regression(self, data: Sample) -> np.ndarray:
-        return _by_arm(data, self.control_mean, self.treated_mean)
+        return _by_arm(self, data)
 
     def density(self, w: np.ndarray) -> np.ndarray:
         return 0.1 * ((w >= 0) & (w <= 1)) + 9.0 * ((w >= 11 / 30) & (w <= 14 / 30))
@@ -69,10 +65,7 @@ class BookFamily:
         check_number("h", self.h, -1, 1)
 
     def sample(self, n: int, rng: Generator) -> Sample:
-        w = rng.uniform(0.1, 0.9, n)
-        treated = rng.random(n) < self.treatment_chance(w)
-        y0, y1 = _beta(4, self.control_mean(w), rng), _beta(4, self.treated_mean(w), rng)
-        return _observed(w, treated, y0, y1)
+        return _drawn(self, rng.uniform(0.1, 0.9, n), rng.random(n), (4, 4), rng)
 
     def truth(self) -> dict[str, float]:
         return _truth(self)
@@ -81,10 +74,10 @@ class BookFamily:
         return _treated_fraction(self)
 
     def propensity(self, data: Sample) -> np.ndarray:
-        return self.treatment_chance(data.numbers("W"))
+        return _curve(self, data, "treatment_chance")
 
     def outcome_regression(self, data: Sample) -> np.ndarray:
-        return _by_arm(data, self.control_mean, self.treated_mean)
+        return _by_arm(self, data)
 
     def treatment_chance(self, w: np.ndarray) -> np.ndarray:
         return np.sin((1 + w) * np.pi / 6)
@@ -102,9 +95,23 @@ class BookFamily:
         return points, widths / 0.8
 
 
-def _observed(w: np.ndarray, treated: np.ndarray, y0: np.ndarray, y1: np.ndarray) -> Sample:
+def _drawn(
+    law: Book | BookFamily, w: np.ndarray, coin: np.ndarray, shapes: tuple[int, int], rng: Generator
+) -> Sample:
+    g, q0, q1 = law.treatment_chance(w), law.control_mean(w), law.treated_mean(w)
+    treated, y0, y1 = coin < g, _beta(shapes[0], q0, rng), _beta(shapes[1], q1, rng)
     columns = {"W": w, "A": treated.astype(np.float64), "Y": np.where(treated, y1, y0)}
-    return Sample(columns, hidden={"Y0": y0, "Y1": y1})
+    curves = {"treatment_chance": g, "control_mean": q0, "treated_mean": q1}
+    sample = Sample(columns, hidden={"Y0": y0, "Y1": y1, **curves})
+    sample.hidden["W"] = sample["W"]  # where the curves were evaluated
+    return sample
+
+
+def _curve(law: Book | BookFamily, data: Sample, name: str) -> np.ndarray:
+    """One of the law's functions of W at each row; as computed in drawing, if W is still that."""
+    if data.law is law and data["W"] is data.hidden.get("W"):
+        return data.hidden[name]
+    return getattr(law, name)(data.numbers("W"))
 
 
 def _sine(angle: np.ndarray) -> np.ndarray:
@@ -123,12 +130,12 @@ def _beta(shape: int, mean: np.ndarray, rng: Generator) -> np.ndarray:
     return -np.expm1(exponents.sum(axis=0))
 
 
-def _by_arm(data: Sample, control: Curve, treated: Curve) -> np.ndarray:
-    w, a = data.numbers("W"), data.binary("A")
-    count = np.count_nonzero(a == 1)
-    if count in (0, len(a)):
-        return treated(w) if count else control(w)
-    return np.where(a == 1, treated(w), control(w))
+def _by_arm(law: Book | BookFamily, data: Sample) -> np.ndarray:
+    treated = data["A"] == 1
+    count = np.count_nonzero(treated)
+    if count in (0, len(treated)):
+        return _curve(law, data, "treated_mean" if count else "control_mean")
+    return np.where(treated, _curve(law, data, "treated_mean"), _curve(law, data, "control_mean"))
 
 
 def _truth(law: Book | BookFamily) -> dict[str, float]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.core.columns import frozen
+from simstudy.core.columns import all_finite, frozen
 from simstudy.core.errors import DataError, NotEstimable, UsageError
 from simstudy.core.sample import Sample
 from simstudy.estimators.shared_design import glm_predictions
@@ -275,7 +275,7 @@ def _predicted(
         with suppress(NotEstimable):
             fit(learner, data, *task)  # names the bad row by its place in the whole sample
         raise
-    if not np.isfinite(values).all():
+    if not all_finite(values):
         raise NotEstimable(f"the {stage} learner's predictions are not all finite", stage)
     return frozen(values)
 

@@ -66,7 +66,7 @@ class OracleModel:
     known: bool
 
     def predict(self, data: Sample) -> np.ndarray:
-        return np.broadcast_to(self.regression(data), data.n_rows).astype(np.float64)
+        return np.full(data.n_rows, self.regression(data), np.float64)
 
 
 def _true_regression(task: Task) -> Regression:

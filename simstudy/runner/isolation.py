@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import copy_context
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -15,19 +16,29 @@ from simstudy.core.streams import generator, swap_global
 _UNRELATED = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
 
 
+class Guards(IntEnum):
+    """Which process-wide state a cell's code may touch. Each guard costs microseconds a call."""
+
+    NONE = 0  # built-in code alone
+    NUMPY = 1  # numpy's generator and error handling, and the warning filters
+    PYTHON = 2  # the `random` module too
+
+
 class Isolation:
     """`warned` holds what the latest call warned of."""
 
-    def __init__(self, seeds_python: bool) -> None:
+    def __init__(self, guards: Guards) -> None:
         self.warned: list[str] = []
-        self._seeds_python = seeds_python
+        self._guards = guards
         self._filters = list(warnings.filters)
 
     def call(self, key: bytes, function: Callable[..., Any], *arguments: Any) -> Any:
         """`function(*arguments, rng)`, with `rng` and the global generators keyed by `key`."""
         self.warned.clear()
+        if not self._guards:
+            return function(*arguments, generator(key))
         swap_global(generator(key + b"global").bit_generator)
-        if self._seeds_python:
+        if self._guards is Guards.PYTHON:
             random.seed(key)
         try:
             # numpy keeps its error handling in the context, so `np.seterr` ends with the call.
@@ -43,7 +54,7 @@ class Isolation:
 
 
 @contextmanager
-def isolated(seeds_python: bool = False) -> Iterator[Isolation]:
+def isolated(guards: Guards) -> Iterator[Isolation]:
     """Sets the state that every call starts from, and gives the caller's own back after."""
     outer, state = swap_global(generator(b"").bit_generator), random.getstate()
     try:
@@ -52,7 +63,7 @@ def isolated(seeds_python: bool = False) -> Iterator[Isolation]:
             warnings.simplefilter("always")
             for category in _UNRELATED:
                 warnings.simplefilter("ignore", category)
-            isolation = Isolation(seeds_python)
+            isolation = Isolation(guards)
             warnings.showwarning = isolation.keep  # type: ignore[assignment]
             yield isolation
     finally:

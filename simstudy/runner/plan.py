@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from simstudy.runner import ranges
+from simstudy.runner.isolation import Guards
 from simstudy.runner.ranges import Ranges
 
 Work = dict[int, Ranges]  # the replications of each series
@@ -36,7 +37,7 @@ class Cell:
     arms: tuple[Arm, ...]
     level: float = 0.95
     observe: Callable[..., Mapping[str, Mapping[str, float]]] | None = None
-    seeds_python: bool = False  # the user's code draws from the `random` module
+    guards: Guards = Guards.NUMPY
     reserved: tuple[str, ...] = ()  # column names that extras may not take
 
 

@@ -46,7 +46,7 @@ def replicate(
     # Freeing one large block makes glibc keep smaller ones, so arrays stop page-faulting.
     np.empty(4_000_000)
     began = perf_counter()
-    with isolated(cell.seeds_python) as isolation:
+    with isolated(cell.guards) as isolation:
         current = _Replication(cell, truth, rules, batch, isolation, announce)
         for replication in range(piece.start, piece.stop):
             current.run(replication, piece.arms)

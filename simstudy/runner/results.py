@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import inf
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from simstudy.core.estimate import Estimate
 from simstudy.runner.batch import TEXT, Note
 
 _FIELDS = ("estimate", "se", "df", "lower", "upper", "p_value")
+_fields_of = attrgetter(*_FIELDS)
+_SINGLE = (str, float, int)
 _ROUNDING = 1e-9  # a sum of probabilities may pass 1 by this much
 NO_NUMBERS = (None,) * 5
 
@@ -22,7 +25,7 @@ def group_labels(result: Estimate) -> list[Any] | None:
         return list(result.labels)
     for value in (result.estimate, result.p_value, result.lower, result.upper):
         if value is not None:
-            is_single = isinstance(value, float) or np.ndim(value) == 0
+            is_single = isinstance(value, float) or not np.asarray(value).ndim
             return None if is_single else list(range(len(value)))
     return None
 
@@ -31,31 +34,36 @@ def members(
     result: Estimate, labels: list[Any], extras: Mapping[str, Any], level: float
 ) -> Iterable[tuple[Estimate, dict[str, Any]]]:
     """A group's results one by one, each with its own extras."""
+    size, nothing = len(labels), [None] * len(labels)
 
     def spread(name: str, values: Any) -> list[Any]:
-        if values is None or isinstance(values, str | float | int):
-            return [values] * len(labels)
+        if isinstance(values, _SINGLE):
+            return [values] * size
         values = np.asarray(values)
-        if not values.ndim:
-            return [values.item()] * len(labels)
-        if values.shape != (len(labels),):
+        if values.shape == (size,):
+            return values.tolist()
+        if values.ndim:
             raise UsageError(
-                f"'{result.target}' is a group of {len(labels)} targets, but its {name} has shape "
+                f"'{result.target}' is a group of {size} targets, but its {name} has shape "
                 f"{values.shape}."
             )
-        return values.tolist()
+        return [values.item()] * size
 
-    fields = {name: spread(name, getattr(result, name)) for name in _FIELDS}
+    fields = {
+        name: nothing if values is None else spread(name, values)
+        for name, values in zip(_FIELDS, _fields_of(result), strict=True)
+    }
     if result.df is not None and result.se is not None and result.estimate is not None:
         # Student's quantile is slow one at a time.
         arrays = {name: np.array(fields[name], dtype=float) for name in ("estimate", "se", "df")}
         lower, upper = replace(result, **arrays).interval(level)  # type: ignore[arg-type]
         fields |= {"lower": spread("lower", lower), "upper": spread("upper", upper)}
-    columns = {name: spread(name, values) for name, values in extras.items()}
-    for position, (label, *numbers) in enumerate(zip(labels, *fields.values(), strict=True)):
-        member = Estimate(f"{result.target}[{label}]", *numbers)
+    alike = {name: value for name, value in extras.items() if isinstance(value, _SINGLE)}
+    own = {name: spread(name, values) for name, values in extras.items() if name not in alike}
+    for position, numbers in enumerate(zip(*fields.values(), strict=True)):
+        member = Estimate(f"{result.target}[{labels[position]}]", *numbers)
         member.failure = result.failure
-        yield member, {name: values[position] for name, values in columns.items()}
+        yield member, alike | {name: own[name][position] for name in own} if own else alike
 
 
 def checked(result: Estimate, level: float) -> tuple[tuple, Note | None]:

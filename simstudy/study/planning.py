@@ -13,6 +13,7 @@ from simstudy.dgps.diagnostics import known_columns
 from simstudy.runner.export import View
 from simstudy.runner.fingerprint.code import Fingerprint, Fingerprinter
 from simstudy.runner.fingerprint.values import Part
+from simstudy.runner.isolation import Guards
 from simstudy.runner.plan import Arm, Cell
 from simstudy.study.config import components, tree
 from simstudy.study.config.components import Component
@@ -168,11 +169,11 @@ class _Planner:
         keyed_n = None if "n" in self.settings.common_random else n
         stream = make_key(self.settings.seed, streams[None], keyed_n)
         everyone = (dgp, *estimators.values(), *metrics.values())
-        uses_random = any(Part("library", "random") in k.fingerprint.parts for k in everyone)
+        guards = max(_guards(known.fingerprint) for known in everyone)
         reveals = all(callable(getattr(law, m, None)) for m in ("propensity", "outcome_regression"))
         observe = known_columns if reveals or hasattr(law, "prepare") else None
-        new = Cell(law, n, stream, (), level, observe, uses_random, self._reserved)
-        _, arms = self.cells.setdefault((stream, dgp.id, n, uses_random), (new, {}))
+        new = Cell(law, n, stream, (), level, observe, guards, self._reserved)
+        _, arms = self.cells.setdefault((stream, dgp.id, n, guards), (new, {}))
         scoring = tuple(sorted((name, metric.id) for name, metric in metrics.items()))
         found = {}
         for name, estimator in estimators.items():
@@ -207,6 +208,12 @@ def named_nodes(config: dict[str, Any], key: str) -> dict[str, Any]:
     if not isinstance(nodes, Mapping) or "_target_" in nodes:
         raise UsageError(f"{key} must give each a name, as in {key}: {{mine: {{_target_: ...}}}}.")
     return {str(name): node for name, node in nodes.items() if node is not None}
+
+
+def _guards(fingerprint: Fingerprint) -> Guards:
+    if fingerprint.is_built_in:
+        return Guards.NONE
+    return Guards.PYTHON if Part("library", "random") in fingerprint.parts else Guards.NUMPY
 
 
 def _frozen(node: Any) -> Hashable:

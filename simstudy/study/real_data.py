@@ -16,7 +16,7 @@ from simstudy.core.streams import make_key
 from simstudy.core.threads import one_thread
 from simstudy.runner import results
 from simstudy.runner.batch import COLUMNS, RESULTS, TEXT, Note
-from simstudy.runner.isolation import Isolation, isolated
+from simstudy.runner.isolation import Guards, Isolation, isolated
 from simstudy.study.config import components, tree
 from simstudy.study.config.components import Component
 from simstudy.study.config.settings import Settings, sizes
@@ -57,7 +57,7 @@ class Analysis:
             samples.append(self.data.sample(aliased=True).bound(key))
         done: dict[bytes, list[Row]] = {}
         rows = []
-        with one_thread(), isolated(seeds_python=True) as isolation:
+        with one_thread(), isolated(Guards.PYTHON) as isolation:
             for at, estimators in self.variants:
                 for name, estimator in estimators.items():
                     stream = make_key(key, name, describe(estimator.recipe))
@@ -147,7 +147,7 @@ def _example(source: Source) -> Sample | None:
         return None
     n = min(sizes(tree.resolve(config, "n") or _EXAMPLE_ROWS))
     dgp = components.dgp(tree.resolve(config | {"n": n}, "dgp"), source.roots).built
-    with isolated(seeds_python=True) as isolation:
+    with isolated(Guards.PYTHON) as isolation:
         if hasattr(dgp, "prepare"):
             dgp = isolation.call(b"prepare", dgp.prepare, n)
         drawn = isolation.call(b"example", dgp.sample, n)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.core.columns import frozen, frozen_columns
+from simstudy.core.columns import all_finite, frozen, frozen_columns
 from simstudy.core.errors import UnknownColumn, UsageError
 from simstudy.core.sample import Sample
 
@@ -93,6 +93,6 @@ def finite_numbers(option: str, values: Any) -> np.ndarray:
         result = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError):
         raise UsageError(f"{option} must be numbers, in rows of equal length.") from None
-    if not np.isfinite(result).all():
+    if not all_finite(result):
         raise UsageError(f"{option} has a missing or infinite value.")
     return result

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from simstudy.core.columns import all_finite
 from simstudy.core.errors import DataError, NotEstimable, UsageError, check_choice
 from simstudy.core.protocols import Task
 from simstudy.core.sample import Sample
@@ -133,8 +134,8 @@ class GLMModel:
         if data is self.data and self.solution.rows is None:
             return self.solution.index
         columns = self.columns_at(data)
-        index = self.solution.coefficients @ columns
-        if not np.isfinite(index.sum()):
+        index = self.solution.coefficients.dot(columns)
+        if not all_finite(index):
             self.layout.check(data)
         if self._is_deficient:
             self._check_identified(columns)

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.random import Generator
 
-from simstudy.core.columns import numbers
+from simstudy.core.columns import all_finite, numbers
 from simstudy.core.errors import DataError, NotEstimable, UsageError, check_choice, check_count
 from simstudy.core.expressions import parse
 from simstudy.core.protocols import Task
@@ -126,7 +126,7 @@ class KNNModel:
 
 def _inverse_spread(values: np.ndarray) -> float:
     """1 / the standard deviation; 0 for a constant feature, which then counts for nothing."""
-    low, high = values.min(), values.max()
+    low, high = values.item(values.argmin()), values.item(values.argmax())
     if low == high:
         return 0.0
     shares = (values - low) / (high - low)  # whose squares cannot overflow
@@ -135,7 +135,7 @@ def _inverse_spread(values: np.ndarray) -> float:
 
 
 def _finite(values: np.ndarray) -> np.ndarray:
-    if not math.isfinite(values.sum()):
+    if not all_finite(values):
         raise DataError("kNN's features or responses lie too far apart to compute with.")
     return values
 
@@ -146,4 +146,4 @@ def _line_order(x: np.ndarray) -> np.ndarray | None:
         return None
     order = x[:, 0].argsort()
     line = x[:, 0][order]
-    return order if (line[1:] > line[:-1]).all() else None
+    return order if np.count_nonzero(line[1:] > line[:-1]) == len(line) - 1 else None

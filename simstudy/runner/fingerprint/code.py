@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
 
@@ -24,6 +24,7 @@ class Fingerprint:
     code: str
     parts: Mapping[Part, str]
     unreadable: tuple[str, ...]
+    is_built_in: bool = False  # it holds no code but this package's
 
 
 @dataclass
@@ -43,7 +44,9 @@ class Fingerprinter:
         if roots not in self._reached:
             self._reached[roots] = self._follow(roots)
         reached = self._reached[roots]
-        return replace(reached, own=own, unreadable=(*walk.unreadable, *reached.unreadable))
+        unreadable = (*walk.unreadable, *reached.unreadable)
+        is_built_in = walk.packages == {"simstudy"}
+        return Fingerprint(own, reached.code, reached.parts, unreadable, is_built_in)
 
     def expectation(self) -> "Expectation":
         """What another process must find, to compute rows under these fingerprints."""

@@ -42,6 +42,7 @@ class Walk:
     def __init__(self, is_users: Callable[[str], bool], files: bool = False) -> None:
         self.parts: set[Part] = set()
         self.unreadable: list[str] = []
+        self.packages: set[str] = set()  # that the value's functions and classes come from
         self._is_users, self._files = is_users, files
         self._hash = blake2b(digest_size=8)
         self._open: list[int] = []
@@ -132,6 +133,7 @@ class Walk:
     def _origin(self, module: str | None) -> bool:
         """Whether a module is the user's. If not, the part that stands for it is noted."""
         package = (module or "__main__").split(".")[0]
+        self.packages.add(package)
         if package == "simstudy":
             self.parts.add(Part("simstudy", str(module)))
         elif self._is_users(package):
