@@ -3,8 +3,8 @@
 title: IPW as the propensity model grows
 aims: >-
   Fit the propensity on W and abs(W - 5/12) to the powers 1/4, 1/2, ... up to 1, 2 and 3. Every
-  model holds the truth, but the larger ones overfit the sparse tails of W, and often separate the
-  arms there.
+  model holds the truth, but the larger ones overfit the sparse tails of W, and sometimes separate
+  the arms there. Those fits are kept, as R's glm keeps them, with a warning.
 
 dgp: {_target_: simstudy.dgps.book.Book}
 n: [1000]
@@ -18,12 +18,14 @@ params:
       I(W^0.5) + I(abs(W - 5/12)^0.5) + W + I(abs(W - 5/12)) + I(W^1.5) + I(abs(W - 5/12)^1.5)
   up_to_1:
     _target_: simstudy.learners.glm.GLM
+    separation: limit
     formula: >-
       I(W^0.25) + I(W^0.5) + I(W^0.75) + I(W^1)
       + I(abs(W - 5/12)^0.25) + I(abs(W - 5/12)^0.5) + I(abs(W - 5/12)^0.75)
       + I(abs(W - 5/12)^1)
   up_to_2:
     _target_: simstudy.learners.glm.GLM
+    separation: limit
     formula: >-
       I(W^0.25) + I(W^0.5) + I(W^0.75) + I(W^1) + I(W^1.25) + I(W^1.5)
       + I(W^1.75) + I(W^2)
@@ -32,6 +34,7 @@ params:
       + I(abs(W - 5/12)^1.75) + I(abs(W - 5/12)^2)
   up_to_3:
     _target_: simstudy.learners.glm.GLM
+    separation: limit
     formula: >-
       I(W^0.25) + I(W^0.5) + I(W^0.75) + I(W^1) + I(W^1.25) + I(W^1.5)
       + I(W^1.75) + I(W^2) + I(W^2.25) + I(W^2.5) + I(W^2.75) + I(W^3)

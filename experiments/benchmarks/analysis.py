@@ -6,6 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+import polars as pl
+from pyarrow.parquet import ParquetWriter
+
 from experiments.benchmarks.harness import Measurement, run_command
 
 # scenarios, estimators, points of a group, replications
@@ -27,10 +31,6 @@ report_study(sys.argv[1])
 
 def write_study(folder: Path, scenarios: int, estimators: int, points: int, count: int) -> None:
     """Rows laid out as a run exports them, with one in a thousand failed."""
-    import numpy as np
-    import polars as pl
-    from pyarrow.parquet import ParquetWriter
-
     rng = np.random.default_rng(1)
     names = pl.Series([f"method_{i}" for i in range(estimators)])
     targets = pl.Series([f"cate[{i}]" for i in range(points)] if points > 1 else ["ate"])
@@ -71,15 +71,11 @@ def measure() -> Iterator[Measurement]:
     with TemporaryDirectory() as name:
         folder = Path(name)
 
-        def prepare(*shape: int) -> None:
-            # In a process of its own, since a child's peak memory starts from its parent's.
-            run_command(sys.executable, "-m", __name__, folder, *shape)
-
-        prepare(1, 9, 1, 1000)
+        write_study(folder, 1, 9, 1, 1000)
         seconds = min(run_command(sys.executable, "-c", REPORT, folder).seconds for _ in range(2))
         yield Measurement("report of 9 estimators x 1000, with imports", seconds, "s", limit=3.5)
         for what, shape in SHAPES.items():
-            prepare(*shape)
+            write_study(folder, *shape)
             what = f"10 million rows, {what}"
             used = run_command(sys.executable, "-c", SUMMARISE, folder)
             yield Measurement(f"summary of {what}", used.seconds, "s", limit=5)
@@ -88,7 +84,3 @@ def measure() -> Iterator[Measurement]:
             yield Measurement(f"report of {what}", used.seconds, "s", limit=30)
             size = (folder / "report.html").stat().st_size / 1e6
             yield Measurement(f"report of {what}: size", size, "MB", limit=10)
-
-
-if __name__ == "__main__":
-    write_study(Path(sys.argv[1]), *map(int, sys.argv[2:]))

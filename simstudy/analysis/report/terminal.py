@@ -179,7 +179,8 @@ def _tables(places: Sequence[tuple[str, str]], columns: Columns, width: int) -> 
     for chosen in sets:
         header, *lines = map("".join, zip(*chosen, strict=True))
         out = [" " * margin + header, "-" * (margin + len(header))]
-        for heading, members in groupby(range(len(lines)), lambda i: places[i][0]):
+        filled = [i for i, line in enumerate(lines) if line.strip(" -")]
+        for heading, members in groupby(filled, lambda i: places[i][0]):
             out += textwrap.wrap(wording.value_text(heading), width)
             out += [f" {names[i]:<{margin - 1}}{lines[i]}".rstrip() for i in members]
         yield "\n".join(out)

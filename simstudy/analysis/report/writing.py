@@ -11,10 +11,10 @@ from simstudy.analysis.report.export import inert
 from simstudy.analysis.report.figures import MOST_TARGETS, report_figures
 from simstudy.analysis.report.incidents import timings
 from simstudy.analysis.report.page import Design, Picture, render_page
+from simstudy.analysis.report.rendering import render_all
 from simstudy.analysis.report.tables import report_tables
 from simstudy.core.errors import check_choice
 from simstudy.core.files import atomic, write_atomically
-from simstudy.core.plotting import render
 
 _INDEX = ".report-files"
 
@@ -37,13 +37,12 @@ def write_report(
         exports[f"{name}.tex"] = table.to_latex()
     files = {f"tables/{name}": text.encode() for name, text in exports.items()}
     with _collecting_by_hand():
-        for drawn in report_figures(analysis, list(targets or analysis.targets[:MOST_TARGETS])):
-            png, pdf = render(drawn.figure, ("png", "pdf"))
-            files |= {f"figures/{drawn.name}.png": png, f"figures/{drawn.name}.pdf": pdf}
-            inches = drawn.figure.get_figwidth()
-            pictures.append(Picture(drawn.name, drawn.target, drawn.caption, png, inches))
-            del drawn
-            gc.collect(0)
+        figures = list(report_figures(analysis, list(targets or analysis.targets[:MOST_TARGETS])))
+        rendered = render_all([drawn.figure for drawn in figures])
+    for drawn, (png, pdf) in zip(figures, rendered, strict=True):
+        files |= {f"figures/{drawn.name}.png": png, f"figures/{drawn.name}.pdf": pdf}
+        inches = drawn.figure.get_figwidth()
+        pictures.append(Picture(drawn.name, drawn.target, drawn.caption, png, inches))
     _replace_files(folder, files)
     page = folder / "report.html"
     write_atomically(page, render_page(analysis, design, tables, exports, pictures))
