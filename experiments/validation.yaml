@@ -133,6 +133,12 @@ forest_average:
   n: 800
   estimators: [causal_forest]
   options: {targets: [ate], trees: 500}
+schools:
+  title: 60 schools; 100 trees
+  dgp: schools
+  n: 3000
+  estimators: [causal_forest]
+  options: {targets: [ate, att], trees: 100}
 forest_points:
   title: Confounding and no effect, at 100 points
   dgp: heterogeneous

@@ -4,4 +4,4 @@ outcome: {_target_: simstudy.learners.hal.HAL}
 propensity: {_target_: simstudy.learners.hal.HAL}
 by_arm: false
 targets: [ate]
-folds: null
+folds: 5  # with null, HAL's overfitted residuals make the interval a tenth too short

@@ -18,6 +18,7 @@ from simstudy.study.config.source import load_source
 
 SIZES = (100, 1000, 10_000)
 LEARNER_ROLES = {"known_propensity": "propensity"}
+CONTINUOUS = ("DNNQuantile", "WagerAtheyForest")  # the others get a binary outcome
 OPTIONS: dict[str, dict[str, Any]] = {
     "ltmle": {"treatments": ["Z", "A"], "censoring": None},
     "lee": {"selection": "Z"},
@@ -28,14 +29,16 @@ OPTIONS: dict[str, dict[str, Any]] = {
 class Law:
     """A trial that every estimator can take: two of p covariates matter, and Z is an offer."""
 
-    def __init__(self, p: int) -> None:
+    def __init__(self, p: int, is_binary: bool) -> None:
+        self.is_binary = is_binary
         self.names = [f"X{j}" for j in range(p)]
 
     def sample(self, n: int, rng: np.random.Generator) -> Sample:
         columns = dict(zip(self.names, rng.uniform(-1, 1, (len(self.names), n)), strict=True))
         columns["Z"] = 1.0 * (rng.random(n) < 0.5)
         columns["A"] = 1.0 * (rng.random(n) < 0.3 + 0.4 * columns["Z"])
-        columns["Y"] = 1.0 * (rng.random(n) < self.outcome_regression(columns))
+        mean = self.outcome_regression(columns)
+        columns["Y"] = 1.0 * (rng.random(n) < mean) if self.is_binary else rng.normal(mean)
         context = {"points": {name: np.zeros(1) for name in self.names}}
         return Sample(columns, {"covariates": self.names}, context=context)
 
@@ -54,11 +57,12 @@ def built(estimator: str, options: dict[str, Any]) -> Any:
 
 def milliseconds(estimator: Any, n: int, p: int) -> float:
     """The least time of a few calls, each on a new sample; NaN if none is estimable."""
-    law, rng, times = Law(p), np.random.default_rng(1), []
+    law = Law(p, type(estimator).__name__ not in CONTINUOUS)
+    rng, times = np.random.default_rng(1), []
     if hasattr(estimator, "treatments"):
         estimator = replace(estimator, covariates=[law.names[:1], law.names[1:]])
     if hasattr(estimator, "draws") and hasattr(estimator, "design"):
-        estimator = replace(estimator, design="complete")
+        estimator = replace(estimator, design="bernoulli")
     for _ in range(4):
         data, start = law.sample(n, rng).bound(rng.bytes(16), law), time.process_time()
         with suppress(NotEstimable), warnings.catch_warnings(action="ignore"):

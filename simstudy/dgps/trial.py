@@ -26,7 +26,7 @@ _MEANS: dict[str, Callable[[Any], Any]] = {
 
 @dataclass(frozen=True)
 class Trial:
-    """The outcome's linear index is intercept + tau A + slopes . (x1, x2).
+    """A two-arm trial whose outcome has the linear index intercept + tau A + slopes . (x1, x2).
 
     `x1` is uniform between two limits, or "normal"; x2 is a fair coin. The family `linear` adds
     standard normal noise, `poisson` gives counts, and the others are links of a binary outcome.

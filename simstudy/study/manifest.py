@@ -4,6 +4,7 @@ import json
 import platform
 import subprocess
 import sys
+import textwrap
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -110,14 +111,13 @@ def _first_makers(plan: Plan) -> dict[str, Known]:
 
 
 def _summary(known: Known) -> str:
-    """The first paragraph of a component's own docstring, else its name and options."""
+    """The first paragraph of a component's own docstring, and its name and options."""
     built = known.component.built
     maker = getattr(built, "func", built)
     text = (getattr(maker, "__doc__", None) or "").strip()
     is_generated = text.startswith(f"{type(maker).__name__}(")
-    return (
-        known.description if is_generated or not text else " ".join(text.split("\n\n")[0].split())
-    )
+    about = "" if is_generated else " ".join(text.split("\n\n")[0].replace("`", "").split())
+    return f"{about} {textwrap.shorten(known.description.replace(',', ', '), 300)}".strip()
 
 
 def _config(plan: Plan) -> dict[str, Any]:

@@ -12,7 +12,10 @@ NAMES = (
 )
 
 
-@pytest.fixture(scope="module", params=[(1, 1, (100,)), (15, 100, (50, 200))], ids=["few", "many"])
+SHAPES = {"few": (1, 1, (100,)), "some": (6, 2, (100,)), "many": (15, 100, (50, 200))}
+
+
+@pytest.fixture(scope="module", params=SHAPES.values(), ids=SHAPES)
 def rows(request, make_rows):
     estimators, scenarios, sizes = request.param
     return make_rows(estimators, scenarios, 20, sizes)

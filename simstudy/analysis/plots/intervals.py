@@ -75,7 +75,8 @@ def _panels(shown: Selection, *needs: str) -> tuple[Selection, Sheet, list[Block
         for label, row in zip(shown.labels, rows, strict=True)
         for place in row
     ]
-    sheet = Sheet(titles, len(names) if len(names) > 1 and len(rows) > 1 else None)
+    columns = len(names) if len(names) > 1 and len(rows) > 1 else None
+    sheet = Sheet(titles, 4 if columns == 2 and len(rows) > 3 else columns)  # to fit a page
     return shown, sheet, [block for row in rows for block in row.values()]
 
 

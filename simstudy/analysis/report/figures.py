@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import polars as pl
 from matplotlib.figure import Figure
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 from simstudy.analysis import plots
 from simstudy.analysis.analysed import Analysis
 from simstudy.analysis.plots.lollipops import MAIN, MOST_SIDE_BY_SIDE
-from simstudy.analysis.plots.selection import NothingToPlot, Selection, select
+from simstudy.analysis.plots.selection import NothingToPlot, Selection, are_numbers, select
 
 MOST_TARGETS = 3
 
@@ -59,7 +60,7 @@ def _of_measures(shown: Selection, present: set[str]) -> Plan:
         followed.append("rejection_rate")  # a power curve
     if shown.varying:
         others = [key for key in shown.varying if key != "n"]
-        x = max(shown.varying[::-1], key=lambda key: len(shown.levels(key)))
+        x = max(shown.varying[::-1], key=lambda key: _as_axis(shown.levels(key)))
         for name in followed:
             if others or name != "bias":
                 plot = partial(plots.against, measure=name, x=x)
@@ -93,6 +94,11 @@ def _of_rows(shown: Selection, present: set[str]) -> Plan:
         yield "p_values", "Where the null holds, p-values follow the diagonal.", plots.p_values
     caption = "The terms of the error. All but the efficient one should vanish as n grows."
     yield "error_split", caption, plots.error_split
+
+
+def _as_axis(levels: list[Any]) -> tuple[bool, int]:
+    """Numbers make a curve, which reads better than a row of categories."""
+    return are_numbers(levels) and len(levels) > 2, len(levels)
 
 
 def _truths(shown: Selection) -> list[float]:

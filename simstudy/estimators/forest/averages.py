@@ -74,13 +74,15 @@ class Effects:
         control, treated = aipw_scores(unweighted, outcomes, self._probabilities("all"))
         return treated - control
 
-    def average(self, target: str = "ate", level: float = 0.95) -> Estimate:
+    def average(self, target: str = "ate", level: float = 0.95, se: str = "auto") -> Estimate:
+        """`se="grf"` leaves the clusters out of a part of the ATT's and ATC's variance."""
         check_choice("target", target, AVERAGES)
+        check_choice("standard error", se, ("auto", "grf"))
         arm_indicators(self.rows)
         if target == "overlap":
             return self._overlap(level)
         if target != "ate":
-            return self._in_arm(target, level)
+            return self._in_arm(target, level, se)
         scores, weights = self.scores(), self.rows.weights
         estimate = float(np.average(scores, weights=weights))
         return from_influence(
@@ -115,7 +117,7 @@ class Effects:
         fit = robust_regression("overlap", design, y, self.rows, se, level)
         return _normal("overlap", fit.estimate[1], fit.se[1], level)
 
-    def _in_arm(self, target: str, level: float) -> Estimate:
+    def _in_arm(self, target: str, level: float, se: str) -> Estimate:
         """The arm's mean effect, corrected by residuals weighted to look like that arm."""
         rows, population = self.rows, POPULATIONS[target]
         y, w = self._centred()
@@ -127,11 +129,15 @@ class Effects:
         weights /= weights.mean(axis=1, keepdims=True)
         correction = (weights[1] - weights[0]) * (y - tau * w)
         plug_in = np.mean(shares * tau)
+        estimate = plug_in + correction.mean()
+        if rows.clusters is not None and se == "auto":
+            influence = shares * (tau - estimate) + correction
+            return from_influence(target, estimate, influence, rows, level=level)
         units = rows.n_rows if rows.clusters is None else int(rows.clusters.max()) + 1
         variance = standard_error(correction, rows.clusters, centred=False) ** 2
         variance *= units / (units - 1)
         variance += standard_error(shares * (tau - plug_in), centred=False) ** 2
-        return _normal(target, plug_in + correction.mean(), math.sqrt(variance), level)
+        return _normal(target, estimate, math.sqrt(variance), level)
 
     def _centred(self) -> tuple[np.ndarray, np.ndarray]:
         return self.rows.outcome - self.rows["m"], self.rows.treatment - self.rows["e"]

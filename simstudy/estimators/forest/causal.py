@@ -147,11 +147,11 @@ class CausalFit(Forest):
         return self.effects.scores()
 
     def average_effect(
-        self, target: str = "ate", subset: Any = None, level: float = 0.95
+        self, target: str = "ate", subset: Any = None, level: float = 0.95, se: str = "auto"
     ) -> Estimate:
         """The doubly robust `ate`, `att` or `atc`, or the `overlap`-weighted effect."""
         check_level(level)
-        result = self.effects.within(subset).average(target, level)
+        result = self.effects.within(subset).average(target, level, se)
         result.details = self
         return result
 

@@ -18,7 +18,7 @@ def effects(rows, block="no_clusters", propensity=None, **options):
 def test_averages_match_grf(grf, rows, block):
     found, expected = effects(rows, block), grf["deterministic"][block]
     assert found.scores() == pytest.approx(rows["dr_score"].to_numpy(), abs=1e-10)
-    results = {target: found.average(target) for target in AVERAGES}
+    results = {target: found.average(target, se="grf") for target in AVERAGES}
     results["ate_subset_x1_positive"] = found.within(rows["x1"] > 0).average()
     for name, result in results.items():
         pair = {"estimate": result.estimate, "se": result.se}
@@ -36,6 +36,12 @@ def test_regressions_match_grf(grf, rows, block, se):
         assert result.estimate == pytest.approx(expected["coef"], abs=1e-10)
         assert result.se == pytest.approx(expected["se"], abs=1e-10)
         assert result.p_value == pytest.approx(expected["p"], rel=1e-8, abs=0)
+
+
+def test_copying_each_row_within_its_cluster_leaves_the_standard_errors(rows):
+    once, twice = effects(rows, "clusters"), effects(rows.vstack(rows), "clusters")
+    for target in ("ate", "att", "atc"):
+        assert twice.average(target).se == pytest.approx(once.average(target).se)
 
 
 def test_subsets(rows):
