@@ -1,6 +1,7 @@
 """The `simstudy` command: picks a subcommand, and turns mistakes into a few plain lines."""
 
 import errno
+import io
 import os
 import signal
 import sys
@@ -31,6 +32,8 @@ class Terminated(KeyboardInterrupt):
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     for name in ("SIGTERM", "SIGHUP"):
         if signal.getsignal(getattr(signal, name, signal.SIGINT)) is signal.SIG_DFL:
             signal.signal(getattr(signal, name), _terminate)

@@ -1,5 +1,6 @@
 """Columns as read-only arrays, and the checks that name a bad value's row."""
 
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -57,3 +58,24 @@ def labels(name: str, values: np.ndarray) -> np.ndarray:
         refuse(name, values, missing, "has a missing value")
         return values.astype(str)
     return numbers(name, values) if values.dtype.kind == "f" else values
+
+
+def respellings(present: Collection[str], wanted: Collection[str]) -> dict[str, str]:
+    """New names for a file's columns that were asked for in another letter case, if only one is."""
+    renamed = {}
+    for name in wanted:
+        alike = [column for column in present if column.casefold() == name.casefold()]
+        if len(alike) == 1 and alike[0] not in wanted:
+            renamed[alike[0]] = name
+    return renamed
+
+
+def doubtful_labels(name: str, values: Iterable[object]) -> list[str]:
+    """A remark if two labels differ only in letter case or a full stop. They are kept apart."""
+    seen: dict[str, str] = {}
+    for label in dict.fromkeys(value for value in values if isinstance(value, str)):
+        if (first := seen.setdefault(label.casefold().rstrip("."), label)) != label:
+            return [
+                f"Column '{name}' holds both '{first}' and '{label}', which count as different."
+            ]
+    return []

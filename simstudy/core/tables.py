@@ -61,7 +61,7 @@ def _read_text(path: Path) -> pl.DataFrame:
     batches = [pl.DataFrame(schema=schema)]
     while batch := list(islice(rows, _BATCH_ROWS)):
         batches.append(pl.DataFrame(list(zip(*batch, strict=True)), schema, orient="col"))
-    cells = pl.concat(batches, rechunk=True).select(pl.all().str.strip_chars())
+    cells = pl.concat(batches, rechunk=True).select(pl.all().str.strip_chars().str.normalize("NFC"))
     _refuse_total(cells)
     return typed(_without_unnamed(cells), separator)
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from simstudy.core.columns import is_text, labels, numbers, refuse
+from simstudy.core.columns import doubtful_labels, is_text, labels, numbers, refuse, respellings
 from simstudy.core.errors import DataError, UsageError, check_choice, unknown
 from simstudy.core.roles import Roles
 from simstudy.core.sample import Sample
@@ -43,12 +43,16 @@ class RealData:
             return f"{name} ({len(set(values))} categories)" if is_text(values) else name
 
         roles = [f"{k}: {', '.join(map(shown, v))}" for k, v in self.names.items() if v]
-        return "; ".join([f"{len(next(iter(self.columns.values())))} rows", *roles])
+        summary = "; ".join([f"{len(next(iter(self.columns.values())))} rows", *roles])
+        texts = [name for own in self.names.values() for name in own if is_text(self.columns[name])]
+        doubts = [line for name in texts for line in doubtful_labels(name, self.columns[name])]
+        return ". ".join([summary, *doubts])
 
 
 def real_data(table: pl.DataFrame, columns: Mapping[str, Any], example: Sample | None) -> RealData:
     """Roles come from `columns`, else from `example`, a sample of the study's DGP."""
     given = {role: _as_names(role, value) for role, value in columns.items()}
+    table = table.rename(respellings(table.columns, [n for own in given.values() for n in own]))
     inherited = _roles_of(example)
     names = dict.fromkeys((*SINGLE, *LISTS), ()) | inherited | given
     if "covariates" not in given:

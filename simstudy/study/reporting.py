@@ -12,6 +12,7 @@ import polars as pl
 from simstudy.analysis.analysed import Analysis, analyse
 from simstudy.analysis.foreign import adopt
 from simstudy.analysis.report.terminal import terminal_text
+from simstudy.core.columns import doubtful_labels, respellings
 from simstudy.core.commands import as_typed
 from simstudy.core.errors import UsageError, check_choice
 from simstudy.core.tables import read_table
@@ -62,7 +63,12 @@ def report_file(path: Path, **options: Any) -> Path:
         raise UsageError("Name columns one by one, as in columns.estimate=b columns.se=se.")
     table = read_table(path)
     by, metrics = _names(options.get("by")), _names(options.get("metrics"))
+    named = map(str, (*columns.values(), *by, *metrics, options.get("truth")))
+    table = table.rename(respellings(table.columns, [*named]))
     rows, keys = adopt(table, columns, by, options.get("truth"), metrics)
+    for name in ("estimator", "target", *keys):
+        for remark in doubtful_labels(name, rows[name].unique().sort()) if name in rows else ():
+            print(remark)
     analysis = analyse(
         rows,
         options.get("level"),

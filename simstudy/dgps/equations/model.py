@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from simstudy.core.columns import respellings
 from simstudy.core.errors import UsageError, check_choice
 from simstudy.core.expressions import CONSTANTS, syntax
 from simstudy.core.roles import Roles
@@ -113,11 +114,13 @@ def _table(law: "Equations", equations: Mapping[str, Any]) -> dict[str, np.ndarr
             "A plasmode needs `covariates`: the columns that estimators may adjust for."
             f" The data has {', '.join(columns)}."
         )
-    for name in law.covariates:
-        check_choice("column", name, [*columns, *equations])
     rules = [rule for settings in law.interventions.values() for rule in settings.values()]
     texts = [*equations.values(), *law.missing.values(), *law.targets.values(), *rules]
     used = {*law.covariates, *law.hidden, law.treatment, *names_in(texts)} - equations.keys()
+    renamed = respellings(columns, {*law.covariates} - equations.keys())
+    columns = {renamed.get(name, name): values for name, values in columns.items()}
+    for name in law.covariates:
+        check_choice("column", name, [*columns, *equations])
     for name in sorted(names_in(equations.values()) - {*law.params, *CONSTANTS, *equations}):
         check_choice("column or parameter", name, [*columns, *law.params])
     return checked({name: values for name, values in columns.items() if name in used})
