@@ -75,7 +75,5 @@ def doubtful_labels(name: str, values: Iterable[object]) -> list[str]:
     seen: dict[str, str] = {}
     for label in dict.fromkeys(value for value in values if isinstance(value, str)):
         if (first := seen.setdefault(label.casefold().rstrip("."), label)) != label:
-            return [
-                f"Column '{name}' holds both '{first}' and '{label}', which count as different."
-            ]
+            return [f"Column '{name}' holds both '{first}' and '{label}', which are kept apart."]
     return []

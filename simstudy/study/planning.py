@@ -88,7 +88,12 @@ def plan_study(source: Source, scenarios: list[dict[str, Any]] | None = None) ->
     plan = Plan(source, read_settings(source))
     planner = _Planner(plan)
     for scenario in scenarios or source.scenarios():
-        planner.add(scenario)
+        try:
+            planner.add(scenario)
+        except UsageError as mistake:
+            axes = [k for k in scenario if f"Unknown option '{k.split('.')[-1]}'" in str(mistake)]
+            hint = "".join(f" {key} is an axis; '~grid.{key}' removes it." for key in axes)
+            raise UsageError(f"{mistake}{hint}") from None
     plan.cells = [replace(cell, arms=tuple(arms.values())) for cell, arms in planner.cells.values()]
     plan.views = typed_columns(list(planner.views.values()), source.grid_keys)
     for name in plan.settings.only:

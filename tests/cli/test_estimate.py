@@ -173,8 +173,8 @@ def test_a_bad_value_is_named_with_its_row(table, capsys, column, value, message
     ("arguments", "message"),
     [
         (
-            [*ROLES, "columns.outcome=Pay"],
-            "columns.outcome: Unknown column 'Pay'. Did you mean 'pay'",
+            [*ROLES, "columns.outcome=pays"],
+            "columns.outcome: Unknown column 'pays'. Did you mean 'pay'",
         ),
         (ROLES[:2], "columns.covariates (not set, so taken from the DGP): Unknown column 'W1'"),
         ([*ROLES[:2], "~dgp"], "Set columns.covariates ([] for none)"),

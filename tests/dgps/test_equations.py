@@ -391,7 +391,7 @@ def test_a_plasmode_reads_its_file_again_after_an_edit(tmp_path):
     ("outcome", "covariates", "message"),
     [
         ("age", None, "needs `covariates`.*id, age"),
-        ("age", ["Age"], "Did you mean 'age'"),
+        ("age", ["ages"], "Did you mean 'age'"),
         ("fraile", ["age"], "Did you mean 'frail'"),
         ("site == 'North'", ["age"], "Did you mean 'north'"),
         ("site + 1", ["age"], "text can only be compared"),

@@ -71,6 +71,7 @@ def test_a_users_groups_compose_and_hide_built_in_namesakes(tmp_path, monkeypatc
         ("replicatons=5", "Did you mean 'replications'"),
         ("dgp.meen=1", "Did you mean 'mean'"),
         ("estimators.mean.dof=0", "Did you mean 'ddof'"),
+        ("dgp.meen=1,2", "'~grid.dgp.meen' removes it"),
         ("only=maen", "Did you mean 'mean'"),
         ("dgp=bok", "Did you mean 'book'"),
         ("seed=1,2", "takes one value"),
