@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 OWN = Path(__file__).parents[2]
+_STANDARD = sysconfig.get_path("stdlib")  # asked now, since it imports and an import hook needs it
 _DISTRIBUTIONS = {"sklearn": "scikit-learn"}  # spares a slow search for the commonest case
 _NUMERICAL = ("numpy", "scipy", "numba", "sklearn")
 _IMPORT = re.compile(r"^\s*(?:from|import) ([\w.]+)(?: import ([\w, ]*))?", re.MULTILINE)
@@ -48,7 +49,7 @@ def library_version(package: str) -> str | None:
 
 def is_library_folder(place: Path) -> bool:
     installed = {"site-packages", "dist-packages"} & set(place.parts)
-    return bool(installed) or place.is_relative_to(sysconfig.get_path("stdlib"))
+    return bool(installed) or place.is_relative_to(_STANDARD)
 
 
 @cache
