@@ -63,7 +63,7 @@ _OPERATORS = {"^": "**", "&": " and ", "|": " or ", "!": " not "}
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv)
 _COMPARISONS = (ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _SCOPE = {
-    "__builtins__": {},
+    "__builtins__": {"__import__": __import__},  # numpy's C code imports through its caller's
     **{f"f_{name}": function for name, function in FUNCTIONS.items()},
     "number": lambda value: np.asarray(value, dtype=np.float64),
     "both": np.logical_and,
