@@ -32,9 +32,5 @@ def subtract(ranges: Ranges, removed: Ranges) -> Ranges:
     return left
 
 
-def intersect(ranges: Ranges, others: Ranges) -> Ranges:
-    return subtract(ranges, subtract(ranges, others))
-
-
 def count(ranges: Ranges) -> int:
     return sum(stop - start for start, stop in ranges)
