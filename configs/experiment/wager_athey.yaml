@@ -53,8 +53,10 @@ estimators:
   knn_few:
     label: Few neighbours
     _target_: simstudy.estimators.forest.neighbours.NeighbourEffect
+    interval: normal
     k: ${params.${params.table}.few}
   knn_many:
     label: Many neighbours
     _target_: simstudy.estimators.forest.neighbours.NeighbourEffect
+    interval: normal
     k: ${params.${params.table}.many}

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from simstudy.core.errors import NotEstimable, UsageError
 from simstudy.dgps.heterogeneous import Heterogeneous
@@ -85,3 +86,5 @@ def test_neighbours_match_a_full_sort():
     control, treated = (data["Y"][order][data["A"][order] == arm][:7] for arm in (0, 1))
     assert result.estimate[3] == pytest.approx(treated.mean() - control.mean())
     assert result.se[3] ** 2 == pytest.approx((treated.var(ddof=1) + control.var(ddof=1)) / 7)
+    expected = stats.ttest_ind(treated, control).confidence_interval()
+    assert (result.lower[3], result.upper[3]) == pytest.approx(expected)
