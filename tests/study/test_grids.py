@@ -48,6 +48,12 @@ def test_interpolations_resolve_after_the_grid(run):
     assert values(rows, "truth") == [1, 2]
 
 
+def test_a_key_that_a_nested_interpolation_reaches_can_be_overridden(run):
+    dgp = {"dgp.mean": "${params.${params.case}.shift}"}
+    rows = run("params.low.shift=3", params={"case": "low", "low": {"shift": 1}}, **dgp)
+    assert values(rows, "truth") == [3]
+
+
 def test_a_users_groups_compose_and_hide_built_in_namesakes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for group in ("dgp", "experiment"):

@@ -110,8 +110,9 @@ def texts(node: Any) -> Iterator[str]:
 
 
 def references(node: Any) -> set[str]:
-    """The keys that interpolations mention."""
-    return {key for text in texts(node) for key in re.findall(r"\$\{\s*\.*([\w.-]+)", text)}
+    """The keys that interpolations mention. ${a.${b}} mentions a and b."""
+    found = (key for text in texts(node) for key in re.findall(r"\$\{\s*\.*([\w.-]+)", text))
+    return {key.rstrip(".") for key in found}
 
 
 def resolve(tree: dict[str, Any], key: str) -> Any:
