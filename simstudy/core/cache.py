@@ -20,9 +20,8 @@ class FitCache:
         if entry is None:
             entry = self._entries[key] = _record(compute)
         value, failure, shown = entry
-        if shown:
-            for warning in shown:
-                warnings.showwarning(*warning)
+        for warning in shown:
+            warnings.showwarning(*warning)
         if failure is not None:
             raise failure
         return value

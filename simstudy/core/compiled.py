@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, cached_property, partial, update_wrapper
 from hashlib import blake2b
 from pathlib import Path
@@ -47,12 +46,12 @@ class _Kernel:
     @cached_property
     def compiled(self) -> Any:
         dispatcher = _numba().njit(nogil=True, error_model="numpy", **self._options)(self.py_func)
-        # With the JIT off there is no cache, and with no writable folder it cannot be had.
-        with suppress(AttributeError, RuntimeError):
+        try:
             dispatcher.enable_caching()
-            # numba notices edits to the kernel's own file, but not to those of the ones it calls.
-            stamp = sorted(map(_source_digest, self._files))
-            dispatcher._cache._cache_file._source_stamp = stamp
+        except (AttributeError, RuntimeError):  # the JIT is off, or no folder is writable
+            return dispatcher
+        # numba notices edits to the kernel's own file, but not to those of the ones it calls.
+        dispatcher._cache._cache_file._source_stamp = sorted(map(_source_digest, self._files))
         return dispatcher
 
     @property

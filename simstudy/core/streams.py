@@ -30,8 +30,8 @@ class _HashedSeed(ISpawnableSeedSequence):
         self.spawned = 0
 
     def generate_state(self, n_words: int, dtype: Any = np.uint32) -> np.ndarray:
-        size = 8 if dtype is np.uint64 else np.dtype(dtype).itemsize
-        return np.frombuffer(shake_128(self.key).digest(n_words * size), dtype)
+        word = np.dtype(dtype)
+        return np.frombuffer(shake_128(self.key).digest(n_words * word.itemsize), word)
 
     def spawn(self, n_children: int) -> list[Any]:
         first, self.spawned = self.spawned, self.spawned + n_children

@@ -131,7 +131,7 @@ def _beta(shape: int, mean: np.ndarray, rng: Generator) -> np.ndarray:
 
 
 def _by_arm(law: Book | BookFamily, data: Sample) -> np.ndarray:
-    treated = data["A"] == 1
+    treated = data.binary("A") == 1
     count = np.count_nonzero(treated)
     if count in (0, len(treated)):
         return _curve(law, data, "treated_mean" if count else "control_mean")

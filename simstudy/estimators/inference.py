@@ -41,12 +41,8 @@ def standard_error(
         raise NotEstimable("a standard error needs two independent units", stage="se")
     if not centred:
         return math.sqrt(sums.dot(sums)) / len(influence)
-    squares, total = float(sums.dot(sums)), float(np.add.reduce(sums))
-    if total * total < squares * count / 2:  # as usual for a curve, so no digits cancel
-        squares -= total * total / count
-    else:
-        squares = float(np.square(sums - total / count).sum())
-    return math.sqrt(squares * count / (count - 1)) / len(influence)
+    deviations = sums - float(np.add.reduce(sums)) / count
+    return math.sqrt(float(deviations.dot(deviations)) * count / (count - 1)) / len(influence)
 
 
 def cluster_count(data: Sample) -> int:

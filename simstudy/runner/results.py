@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import inf
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from simstudy.core.estimate import Estimate
 from simstudy.runner.batch import TEXT, Note
 
 _FIELDS = ("estimate", "se", "df", "lower", "upper", "p_value")
-_fields_of = attrgetter(*_FIELDS)
 _SINGLE = (str, float, int)
 _ROUNDING = 1e-9  # a sum of probabilities may pass 1 by this much
 NO_NUMBERS = (None,) * 5
@@ -34,10 +32,10 @@ def members(
     result: Estimate, labels: list[Any], extras: Mapping[str, Any], level: float
 ) -> Iterable[tuple[Estimate, dict[str, Any]]]:
     """A group's results one by one, each with its own extras."""
-    size, nothing = len(labels), [None] * len(labels)
+    size = len(labels)
 
     def spread(name: str, values: Any) -> list[Any]:
-        if isinstance(values, _SINGLE):
+        if values is None or isinstance(values, _SINGLE):
             return [values] * size
         values = np.asarray(values)
         if values.shape == (size,):
@@ -49,21 +47,17 @@ def members(
             )
         return [values.item()] * size
 
-    fields = {
-        name: nothing if values is None else spread(name, values)
-        for name, values in zip(_FIELDS, _fields_of(result), strict=True)
-    }
+    fields = {name: spread(name, getattr(result, name)) for name in _FIELDS}
     if result.df is not None and result.se is not None and result.estimate is not None:
         # Student's quantile is slow one at a time.
         arrays = {name: np.array(fields[name], dtype=float) for name in ("estimate", "se", "df")}
         lower, upper = replace(result, **arrays).interval(level)  # type: ignore[arg-type]
         fields |= {"lower": spread("lower", lower), "upper": spread("upper", upper)}
-    alike = {name: value for name, value in extras.items() if isinstance(value, _SINGLE)}
-    own = {name: spread(name, values) for name, values in extras.items() if name not in alike}
+    columns = {name: spread(name, values) for name, values in extras.items()}
     for position, numbers in enumerate(zip(*fields.values(), strict=True)):
         member = Estimate(f"{result.target}[{labels[position]}]", *numbers)
         member.failure = result.failure
-        yield member, alike | {name: own[name][position] for name in own} if own else alike
+        yield member, {name: values[position] for name, values in columns.items()}
 
 
 def checked(result: Estimate, level: float) -> tuple[tuple, Note | None]:

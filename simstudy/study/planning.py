@@ -148,10 +148,10 @@ class _Planner:
         streams: dict[str | None, str] = {name: e.description for name, e in estimators.items()}
         streams[None] = dgp.description
         if self.settings.common_random:
-            streams = self._common_streams(config, list(estimators))
+            streams = self._common_streams(config)
         return dgp, estimators, metrics, streams
 
-    def _common_streams(self, config: dict[str, Any], names: list[str]) -> dict[str | None, str]:
+    def _common_streams(self, config: dict[str, Any]) -> dict[str | None, str]:
         """The descriptions that key the streams, less the options whose values share draws."""
         for key in self.settings.common_random:
             config = tree.assign(config, key, _COMMON)
@@ -159,7 +159,6 @@ class _Planner:
         return {
             name: describe(components.as_recipe(_pruned(node), "dgp", checked=False))
             for name, node in nodes
-            if name is None or name in names
         }
 
     def _add_cell(

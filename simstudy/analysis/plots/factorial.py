@@ -17,6 +17,7 @@ from simstudy.analysis.measures import catalogue
 from simstudy.analysis.plots.selection import Selection, axis_title, select
 from simstudy.analysis.plots.sheet import GUIDE, Sheet, key, tick_text, wrap
 from simstudy.core.errors import UsageError, check_choice
+from simstudy.core.links import expit, logit
 from simstudy.core.plotting import DIVERGING, GREY, PAGE_WIDTH, SEQUENTIAL, colour, plain, styled
 
 MOST_LINES = 5  # in one panel of a nested loop
@@ -157,12 +158,11 @@ def _colour_scale(values: np.ndarray, ideal: float | None, is_share: bool) -> Sc
 
 
 def _log_odds(percent: Any) -> Any:
-    inside = np.clip(percent, 0.001, 99.999)
-    return np.log(inside / (100 - inside))
+    return logit(np.clip(percent, 0.001, 99.999) / 100)
 
 
 def _from_log_odds(value: Any) -> Any:
-    return 100 / (1 + np.exp(-value))
+    return 100 * expit(value)
 
 
 def _tiles(ax: Axes, numbers: np.ndarray, scale: ScalarMappable, inches: float) -> None:

@@ -36,7 +36,7 @@ def write_report(
         exports[f"{name}.md"] = table.to_markdown()
         exports[f"{name}.tex"] = table.to_latex()
     files = {f"tables/{name}": text.encode() for name, text in exports.items()}
-    with _collecting_by_hand():
+    with _collection_paused():
         figures = list(report_figures(analysis, list(targets or analysis.targets[:MOST_TARGETS])))
         rendered = render_all([drawn.figure for drawn in figures])
     for drawn, (png, pdf) in zip(figures, rendered, strict=True):
@@ -50,7 +50,7 @@ def write_report(
 
 
 @contextmanager
-def _collecting_by_hand() -> Iterator[None]:
+def _collection_paused() -> Iterator[None]:
     """Drawing makes so many objects that automatic collection adds a fifth to its time."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.core.errors import NotEstimable, UsageError, check_choice, check_number
+from simstudy.core.errors import NotEstimable, UsageError, check_choice, check_level, check_number
 from simstudy.core.estimate import Estimate, as_estimates
 
 _FIELDS = ("estimate", "se", "df", "lower", "upper")
@@ -66,7 +66,7 @@ def as_finding(
 
     A fitted result brings its own interval, and its target says what it measures.
     """
-    check_number("level", level, 0, 1, ends="()")
+    check_level(level)
     if isinstance(given, Real):
         scale = Finding(0.0, None, measure or default)
         result = Estimate("given", scale.working("The estimate", given))
